@@ -1,0 +1,95 @@
+// All that the protocol needs from outside. `transport/` gives the real thing, `testing/` a simulated one.
+
+/** Time in milliseconds, and turns of the event loop. */
+export interface Clock {
+  /** Monotonic: a step of the wall clock does not move it. */
+  now(): number;
+  /** The time since 1970 at the monotonic time `now`. Cheap enough to call for every sample. */
+  wallTime(now: number): number;
+  /**
+   * Calls back once `now()` has reached `at`, however far off that is, and returns a function that cancels.
+   * `awaited` marks the timeout of a caller's promise: virtual time then runs on by itself, so that the promise settles.
+   */
+  setAlarm(at: number, callback: () => void, awaited?: boolean): () => void;
+  /** Calls back once the microtask queue has drained, so that a run of awaited writes shares one message. */
+  defer(callback: () => void): void;
+  /** Resolves after sockets and timers have had a turn. */
+  nextTurn(): Promise<void>;
+}
+
+/** The 12 bytes that identify a participant, as 24 lower-case hexadecimal digits. */
+export type GuidPrefix = string;
+
+/** An IPv4 address in dotted form, and a port. */
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+/**
+ * One RTPS message, in pieces so that batches need no copy. The first piece starts with the RTPS header,
+ * and each piece holds whole submessages. Once sent, the bytes never change.
+ */
+export type Message = readonly Buffer[];
+
+/** The way to one peer. Either kind may lose messages; neither blocks or throws. */
+export interface Link {
+  readonly kind: "zmq" | "udp";
+  readonly address: Address;
+  /** The most that one message may hold, header included. */
+  readonly maxMessageBytes: number;
+  /** How much may be on its way, unanswered, without overflowing the buffers between here and the peer. */
+  readonly maxBytesInFlight: number;
+  /** What a message costs those buffers beyond its length. This bounds the number of small messages in flight. */
+  readonly messageOverheadBytes: number;
+  send(message: Message): void;
+  close(): void;
+}
+
+/** One participant's sockets. */
+export interface Transport {
+  /** Where peers reach this participant alone, for discovery and data alike: one address per interface. */
+  readonly unicast: readonly Address[];
+  /** The domain's discovery group, unless multicast is off. */
+  readonly multicast: readonly Address[];
+  /** The TCP port of the ZeroMQ socket, on each `unicast` host. Undefined under `transport: "udp"`. */
+  readonly zmqPort: number | undefined;
+  /** Sends a participant announcement to the multicast group and to the configured peers. */
+  announce(message: Buffer): void;
+  /** The best of a peer's addresses, or undefined if our interfaces may reach none. */
+  choose(addresses: readonly Address[], heardFrom: string | undefined): Address | undefined;
+  openUdp(address: Address): Link;
+  /** Starts to receive what the peer sends us from `address`, and gives the link on which we send to it. */
+  openZmq(peer: GuidPrefix, address: Address): Link;
+  /** Lets what was sent leave, within a short bound, and releases everything. No callback follows. */
+  close(): Promise<void>;
+}
+
+/** Callbacks never run inside a call to the transport, nor before `Network.open` has resolved. */
+export interface TransportListener {
+  /** The bytes now belong to the listener. `fromHost` is the sender of a datagram, and undefined for ZeroMQ. */
+  onMessage(message: Message, fromHost: string | undefined): void;
+  /** The peer has subscribed to our ZeroMQ socket, perhaps anew. What we sent it before is lost. */
+  onZmqReady(peer: GuidPrefix): void;
+  /** An interface came or went, so `unicast` changed. */
+  onAddressesChanged(): void;
+}
+
+export interface TransportOptions {
+  readonly domainId: number;
+  readonly guidPrefix: GuidPrefix;
+  /** `"loopback"`, `"all"`, or the names or addresses of interfaces. */
+  readonly interfaces: readonly string[];
+  readonly multicast: boolean;
+  /** Each `host` or `host:port`. */
+  readonly peers: readonly string[];
+  readonly zmq: boolean;
+}
+
+export interface Network {
+  readonly clock: Clock;
+  readonly hostName: string;
+  newGuidPrefix(): GuidPrefix;
+  /** Rejects with a `DdsError` that names the setting at fault. */
+  open(options: TransportOptions, listener: TransportListener): Promise<Transport>;
+}

@@ -1,0 +1,23 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const source = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^dcps$/, replacement: source("src/index.ts") },
+      { find: /^dcps\/codegen$/, replacement: source("codegen/index.ts") },
+      { find: /^dcps\/(\w+)$/, replacement: source("src/$1/index.ts") },
+    ],
+  },
+  test: {
+    // A worker thread that ends with a ZeroMQ receive pending aborts the whole process.
+    pool: "forks",
+    testTimeout: 60_000,
+    projects: [
+      { extends: true, test: { name: "quick", include: ["test/**/*.test.js"], exclude: ["test/slow/**"] } },
+      { extends: true, test: { name: "slow", include: ["test/slow/**/*.test.js"], testTimeout: 600_000 } },
+    ],
+  },
+});
