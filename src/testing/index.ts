@@ -1,0 +1,3 @@
+export type { SimulatedMessage } from "./medium.js";
+export type { SimulatedNetworkOptions } from "./options.js";
+export { SimulatedNetwork } from "./simulated-network.js";

@@ -1,0 +1,86 @@
+import type { GuidPrefix, Message } from "../base/network.js";
+import { timeAfter, type VirtualClock } from "./virtual-clock.js";
+
+/** One message on its way from one participant to another. */
+export interface SimulatedMessage {
+  /** The sender, as `id_of` gives it. */
+  readonly from: string;
+  /** The receiver. A multicast is one message for each. */
+  readonly to: string;
+  readonly link: "zmq" | "udp";
+  /** The virtual time of sending, in milliseconds. */
+  readonly time: number;
+  /** The whole RTPS message. */
+  readonly bytes: Buffer;
+}
+
+/** Times are in milliseconds, and `bandwidth` is in bytes per second. */
+export interface Conditions {
+  latency: number;
+  jitter: number;
+  bandwidth: number;
+  loss: number;
+  duplication: number;
+}
+
+export type Cut = (from: GuidPrefix, to: GuidPrefix) => boolean;
+
+/** What happens to a message between its sender and its receiver. */
+export class Medium {
+  readonly observers = new Set<(message: SimulatedMessage) => void>();
+  readonly dropRules = new Set<(message: SimulatedMessage) => unknown>();
+  readonly dropped: SimulatedMessage[] = [];
+  readonly crashed = new Set<GuidPrefix>();
+  cuts: Cut[] = [];
+  readonly #busyUntil = new Map<string, number>();
+
+  constructor(
+    readonly clock: VirtualClock,
+    readonly conditions: Conditions,
+    private readonly random: () => number,
+  ) {}
+
+  /** Whether something that `from` has already sent can arrive. */
+  reaches(from: GuidPrefix, to: GuidPrefix): boolean {
+    return !this.crashed.has(to) && !this.cuts.some((isCut) => isCut(from, to));
+  }
+
+  carry(from: GuidPrefix, to: GuidPrefix, link: "zmq" | "udp", message: Message, deliver: (copy: Message) => void) {
+    if (this.crashed.has(from) || !this.#passesInspection(from, to, link, message) || !this.reaches(from, to)) return;
+    const { latency, jitter, loss, duplication } = this.conditions;
+    const sentAt = this.#transmit(from + to, message);
+    if (this.random() < loss) return;
+    const arrive = () => {
+      if (!this.reaches(from, to)) return;
+      deliver(link === "udp" ? [Buffer.concat(message)] : message.map((piece) => Buffer.from(piece)));
+    };
+    // TCP neither reorders nor repeats.
+    const copies = link === "udp" && this.random() < duplication ? 2 : 1;
+    for (let copy = 0; copy < copies; copy++) {
+      this.clock.setAlarm(timeAfter(sentAt, latency + (link === "udp" ? this.random() * jitter : 0)), arrive);
+    }
+  }
+
+  #passesInspection(from: GuidPrefix, to: GuidPrefix, link: "zmq" | "udp", pieces: Message): boolean {
+    if (this.observers.size === 0 && this.dropRules.size === 0) return true;
+    const message = { from, to, link, time: this.clock.now(), bytes: Buffer.concat(pieces) };
+    for (const observe of this.observers) observe(message);
+    if (![...this.dropRules].some((drops) => drops(message))) return true;
+    this.dropped.push(message);
+    return false;
+  }
+
+  /** When the message's last byte has left, behind all that was sent on the path before it. */
+  #transmit(path: string, message: Message): number {
+    const { bandwidth } = this.conditions;
+    if (bandwidth === Infinity) return this.clock.now();
+    const start = Math.max(this.clock.now(), this.#busyUntil.get(path) ?? 0);
+    const end = start + (1000 * byteLength(message)) / bandwidth;
+    this.#busyUntil.set(path, end);
+    return end;
+  }
+}
+
+export function byteLength(message: Message): number {
+  return message.reduce((sum, piece) => sum + piece.length, 0);
+}

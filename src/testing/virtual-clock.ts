@@ -1,0 +1,156 @@
+import type { Clock } from "../base/network.js";
+import { EventQueue } from "./event-queue.js";
+
+/** Fixed, so that a seed gives the same bytes on every run. */
+const WALL_CLOCK_START = Date.UTC(2025, 0, 1);
+const EVENTS_PER_REAL_TURN = 256;
+/** A loop that does nothing but yield would hold time still for ever, so its later turns each take some. */
+const FREE_TURNS = 4;
+const BUSY_TURN_MS = 1;
+const RESOLVED = Promise.resolve();
+
+interface Run {
+  readonly until: number;
+  readonly isDone: () => unknown;
+  readonly resolve: (done: boolean) => void;
+  readonly reject: (error: unknown) => void;
+}
+
+/** `start + duration` in whole nanoseconds, so that two hops of 0.1 ms end when a wait of 0.2 ms does. */
+export function timeAfter(start: number, duration: number): number {
+  return Math.max(start, Math.round((start + duration) * 1e6) / 1e6);
+}
+
+/** Time that jumps from one event to the next, each time all promise continuations have run. */
+export class VirtualClock implements Clock {
+  readonly #events = new EventQueue();
+  readonly #runs = new Set<Run>();
+  readonly #deferred: (() => void)[] = [];
+  #now = 0;
+  #wallOffset = WALL_CLOCK_START;
+  #awaitedAlarms = 0;
+  #stepIsQueued = false;
+  #realTurnIsQueued = false;
+  #eventsSinceRealTurn = 0;
+  #justHadRealTurn = false;
+  #lastTurnAt = -1;
+  #turnsInARow = 0;
+
+  now(): number {
+    return this.#now;
+  }
+
+  wallTime(now: number): number {
+    return now + this.#wallOffset;
+  }
+
+  stepWallClock(milliseconds: number): void {
+    this.#wallOffset += milliseconds;
+  }
+
+  setAlarm(at: number, callback: () => void, awaited = false): () => void {
+    const cancel = () => {
+      if (event.callback && awaited) this.#awaitedAlarms--;
+      event.callback = undefined;
+    };
+    const event = this.#events.add(Math.max(at, this.#now), () => {
+      cancel();
+      callback();
+    });
+    if (awaited) this.#awaitedAlarms++;
+    if (this.#awaitedAlarms > 0 || this.#runs.size > 0) this.wake();
+    return cancel;
+  }
+
+  defer(callback: () => void): void {
+    this.#deferred.push(callback);
+    this.wake();
+  }
+
+  nextTurn(): Promise<void> {
+    this.#turnsInARow = this.#now <= this.#lastTurnAt ? this.#turnsInARow + 1 : 0;
+    this.#lastTurnAt = timeAfter(this.#now, this.#turnsInARow < FREE_TURNS ? 0 : BUSY_TURN_MS);
+    return new Promise((resolve) => this.setAlarm(this.#lastTurnAt, resolve, true));
+  }
+
+  /** Lets time pass until `isDone()` holds, which gives true, or for `duration`, which gives false. */
+  run(duration: number, isDone: () => unknown = () => false): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      this.#runs.add({ until: timeAfter(this.#now, duration), isDone, resolve, reject });
+      this.wake();
+    });
+  }
+
+  /** Looks for work once the microtask queue has drained, which is when a tick queued from a microtask runs. */
+  wake(): void {
+    if (this.#stepIsQueued) return;
+    this.#stepIsQueued = true;
+    RESOLVED.then(this.#queueStep);
+  }
+
+  readonly #queueStep = () => process.nextTick(this.#step);
+
+  readonly #step = () => {
+    const justHadRealTurn = this.#justHadRealTurn;
+    this.#justHadRealTurn = false;
+    this.#stepIsQueued = false;
+    const deferred = this.#deferred.shift();
+    if (deferred) {
+      this.wake();
+      deferred();
+    } else if (this.#finishRuns()) {
+      this.wake();
+    } else if (this.#runs.size > 0) {
+      if (this.#eventsSinceRealTurn < EVENTS_PER_REAL_TURN) this.#advance();
+      else this.#takeRealTurn();
+    } else if (this.#awaitedAlarms > 0) {
+      // The real turn tells a caller who waits for the promise from one who has more to do first.
+      if (justHadRealTurn) this.#advance();
+      else this.#takeRealTurn();
+    }
+  };
+
+  #finishRuns(): boolean {
+    const before = this.#runs.size;
+    for (const run of this.#runs) {
+      try {
+        if (!run.isDone()) continue;
+        run.resolve(true);
+      } catch (error) {
+        run.reject(error);
+      }
+      this.#runs.delete(run);
+    }
+    return this.#runs.size < before;
+  }
+
+  /** Goes to the next event or the end of a run, whichever is first. With neither ahead, it waits to be woken. */
+  #advance(): void {
+    let ending: Run | undefined;
+    for (const run of this.#runs) if (run.until < (ending?.until ?? Infinity)) ending = run;
+    const event = this.#events.peek();
+    this.#eventsSinceRealTurn++;
+    if (ending && ending.until < (event?.at ?? Infinity)) {
+      this.#now = ending.until;
+      this.#runs.delete(ending);
+      this.wake();
+      ending.resolve(false);
+    } else if (event && event.at < Infinity) {
+      this.#now = event.at;
+      this.#events.removeFirst();
+      this.wake();
+      event.callback?.();
+    }
+  }
+
+  #takeRealTurn(): void {
+    if (this.#realTurnIsQueued) return;
+    this.#realTurnIsQueued = true;
+    setImmediate(() => {
+      this.#realTurnIsQueued = false;
+      this.#eventsSinceRealTurn = 0;
+      this.#justHadRealTurn = true;
+      this.wake();
+    });
+  }
+}

@@ -1,0 +1,49 @@
+import type { GuidPrefix, Network, Transport, TransportListener, TransportOptions } from "../base/network.js";
+import { type Conditions, Medium } from "./medium.js";
+import { seededRandom } from "./random.js";
+import { VirtualClock } from "./virtual-clock.js";
+import { type VirtualDomain, VirtualTransport } from "./virtual-transport.js";
+
+/** The protocol's side of a simulation. `SimulatedNetwork` is the user's. */
+export class VirtualNetwork implements Network {
+  readonly clock = new VirtualClock();
+  readonly hostName = "simulated";
+  readonly medium: Medium;
+  readonly #random: () => number;
+  readonly #domains = new Map<number, VirtualDomain>();
+  readonly #prefixes = new Set<GuidPrefix>();
+
+  constructor(seed: number, conditions: Conditions) {
+    this.#random = seededRandom(seed);
+    // A stream of its own, so that a change in traffic renames no participant.
+    this.medium = new Medium(this.clock, conditions, seededRandom(this.#randomWord()));
+  }
+
+  newGuidPrefix(): GuidPrefix {
+    const bytes = Buffer.alloc(12);
+    bytes.writeUInt32BE(this.#randomWord(), 2);
+    bytes.writeUInt32BE(this.#prefixes.size + 1, 8);
+    const prefix = bytes.toString("hex");
+    this.#prefixes.add(prefix);
+    return prefix;
+  }
+
+  has(prefix: GuidPrefix): boolean {
+    return this.#prefixes.has(prefix);
+  }
+
+  async open(options: TransportOptions, listener: TransportListener): Promise<Transport> {
+    const domain = this.#domains.get(options.domainId) ?? new Map();
+    this.#domains.set(options.domainId, domain);
+    return new VirtualTransport(this.medium, domain, options, listener);
+  }
+
+  heal(): void {
+    for (const domain of this.#domains.values()) for (const transport of domain.values()) transport.reconnect();
+    this.medium.cuts = [];
+  }
+
+  #randomWord(): number {
+    return this.#random() * 2 ** 32;
+  }
+}

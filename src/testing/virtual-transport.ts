@@ -1,0 +1,141 @@
+import type {
+  Address,
+  GuidPrefix,
+  Link,
+  Message,
+  Transport,
+  TransportListener,
+  TransportOptions,
+} from "../base/network.js";
+import { byteLength, type Medium } from "./medium.js";
+import { timeAfter } from "./virtual-clock.js";
+
+/** The one simulated machine, which every name in `peers` stands for. */
+const HOST = "127.0.0.1";
+// As on Ethernet, so that tests meet fragmentation and full windows.
+const UDP_LIMITS = { maxMessageBytes: 1472, maxBytesInFlight: 128 * 1024, messageOverheadBytes: 1024 };
+const ZMQ_LIMITS = { maxMessageBytes: 260 * 1024, maxBytesInFlight: 2048 * 1024, messageOverheadBytes: 8192 };
+
+/** The open transports of one domain, by port. */
+export type VirtualDomain = Map<number, VirtualTransport>;
+
+interface Subscription {
+  readonly publisher: VirtualTransport;
+  /** Whether the publisher has heard of it. Until then, what it sends is lost. */
+  established: boolean;
+}
+
+export class VirtualTransport implements Transport {
+  readonly unicast: readonly Address[];
+  readonly multicast: readonly Address[];
+  readonly zmqPort: number | undefined;
+  readonly #id: GuidPrefix;
+  readonly #port: number;
+  readonly #subscriptions = new Map<GuidPrefix, Subscription>();
+  #closed = false;
+
+  constructor(
+    private readonly medium: Medium,
+    private readonly domain: VirtualDomain,
+    private readonly options: TransportOptions,
+    private readonly listener: TransportListener,
+  ) {
+    const basePort = 7400 + 250 * options.domainId;
+    this.#id = options.guidPrefix;
+    this.#port = basePort + 10;
+    while (domain.has(this.#port)) this.#port += 2;
+    domain.set(this.#port, this);
+    this.unicast = [{ host: HOST, port: this.#port }];
+    this.multicast = options.multicast ? [{ host: "239.255.0.1", port: basePort }] : [];
+    this.zmqPort = options.zmq ? this.#port : undefined;
+  }
+
+  announce(message: Buffer): void {
+    const { multicast, peers } = this.options;
+    for (const [port, other] of this.domain) {
+      const isPeer = peers.some((peer) => !peer.includes(":") || peer.endsWith(`:${port}`));
+      if (other !== this && (isPeer || (multicast && other.options.multicast))) this.#sendDatagram(other, [message]);
+    }
+  }
+
+  choose(addresses: readonly Address[]): Address | undefined {
+    return addresses.find(({ host }) => host === HOST);
+  }
+
+  openUdp(address: Address): Link {
+    return {
+      kind: "udp",
+      address,
+      ...UDP_LIMITS,
+      send: (message) => {
+        const receiver = this.domain.get(address.port);
+        if (receiver && byteLength(message) <= UDP_LIMITS.maxMessageBytes) this.#sendDatagram(receiver, message);
+      },
+      close: () => {},
+    };
+  }
+
+  openZmq(peer: GuidPrefix, address: Address): Link {
+    const publisher = this.domain.get(address.port);
+    const subscription = publisher && publisher.#id === peer ? { publisher, established: false } : undefined;
+    if (subscription) {
+      this.#subscriptions.set(peer, subscription);
+      this.#connect(subscription);
+    }
+    return {
+      kind: "zmq",
+      address,
+      ...ZMQ_LIMITS,
+      send: (message) => {
+        const fits = byteLength(message) <= ZMQ_LIMITS.maxMessageBytes;
+        if (subscription && fits) this.#publish(subscription.publisher, message);
+      },
+      close: () => {
+        if (this.#subscriptions.get(peer) === subscription) this.#subscriptions.delete(peer);
+      },
+    };
+  }
+
+  /** Renews the subscriptions that a split has broken. Call it just before the split ends. */
+  reconnect(): void {
+    for (const subscription of this.#subscriptions.values()) {
+      if (!this.#canConnect(subscription.publisher)) this.#connect(subscription);
+    }
+  }
+
+  async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
+    this.#subscriptions.clear();
+    this.domain.delete(this.#port);
+  }
+
+  #sendDatagram(receiver: VirtualTransport, message: Message): void {
+    if (this.#closed) return;
+    this.medium.carry(this.#id, receiver.#id, "udp", message, (copy) => {
+      if (!receiver.#closed) receiver.listener.onMessage(copy, HOST);
+    });
+  }
+
+  #publish(receiver: VirtualTransport, message: Message): void {
+    const subscription = receiver.#subscriptions.get(this.#id);
+    if (this.#closed || !subscription?.established) return;
+    this.medium.carry(this.#id, receiver.#id, "zmq", message, (copy) => {
+      if (receiver.#subscriptions.get(this.#id) === subscription) receiver.listener.onMessage(copy, undefined);
+    });
+  }
+
+  #connect(subscription: Subscription): void {
+    const { publisher } = subscription;
+    const { clock, conditions } = this.medium;
+    clock.setAlarm(timeAfter(clock.now(), conditions.latency), () => {
+      if (this.#subscriptions.get(publisher.#id) !== subscription || !this.#canConnect(publisher)) return;
+      subscription.established = true;
+      publisher.listener.onZmqReady(this.#id);
+    });
+  }
+
+  #canConnect(other: VirtualTransport): boolean {
+    return !other.#closed && this.medium.reaches(this.#id, other.#id) && this.medium.reaches(other.#id, this.#id);
+  }
+}
