@@ -1,0 +1,22 @@
+import type { Link } from "../base/network.js";
+
+export type LinkLimits = Pick<Link, "maxMessageBytes" | "maxBytesInFlight" | "messageOverheadBytes">;
+
+/** At most 256 messages in flight, which keeps clear of the mark at which ZeroMQ drops. */
+export const ZMQ_LIMITS: LinkLimits = {
+  maxMessageBytes: 260 * 1024,
+  maxBytesInFlight: 2048 * 1024,
+  messageOverheadBytes: 8192,
+};
+
+const IP_AND_UDP_HEADER_BYTES = 28;
+const LARGEST_DATAGRAM_BYTES = 63 * 1024;
+
+/** Linux gives a socket 208 KiB by default, and charges it about 1 KiB for each datagram beyond the length. */
+export function udpLimits(mtu: number): LinkLimits {
+  return {
+    maxMessageBytes: Math.min(mtu - IP_AND_UDP_HEADER_BYTES, LARGEST_DATAGRAM_BYTES) & ~3,
+    maxBytesInFlight: 128 * 1024,
+    messageOverheadBytes: 1024,
+  };
+}

@@ -1,0 +1,63 @@
+import { performance } from "node:perf_hooks";
+import { setImmediate as immediate } from "node:timers/promises";
+import type { Clock } from "../base/network.js";
+
+/** `setTimeout` fires at once when given more than this, about 24.8 days. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+/** An alarm this late means that the process was paused or blocked, and that its sockets hold news. */
+const PAUSE_MS = 100;
+/** Several turns, because ZeroMQ's own thread has just woken too and a turn reads only 32 datagrams. */
+const CATCH_UP_MS = 20;
+const RESOLVED = Promise.resolve();
+
+class SystemClock implements Clock {
+  #wallOffset = performance.timeOrigin;
+  #wallCheckedAt = -Infinity;
+  #wokeAt = -Infinity;
+
+  now(): number {
+    return performance.now();
+  }
+
+  wallTime(now: number): number {
+    if (now - this.#wallCheckedAt >= 1) this.#followWallClock();
+    return now + this.#wallOffset;
+  }
+
+  setAlarm(at: number, callback: () => void): () => void {
+    const wait = (duration: number) =>
+      setTimeout(check, Math.min(Math.max(Math.ceil(duration), 1), LONGEST_TIMEOUT_MS));
+    const check = () => {
+      const now = this.now();
+      // One period of catching up serves every alarm that the pause delayed, even one that is set anew meanwhile.
+      if (now - at > PAUSE_MS && at > this.#wokeAt) this.#wokeAt = now;
+      const remaining = Math.max(at, this.#wokeAt + CATCH_UP_MS) - now;
+      if (remaining > 0) timer = wait(remaining);
+      else callback();
+    };
+    let timer = wait(at - this.now());
+    return () => clearTimeout(timer);
+  }
+
+  defer(callback: () => void): void {
+    // A tick that is queued from a microtask runs when the last microtask has.
+    RESOLVED.then(() => process.nextTick(callback));
+  }
+
+  nextTurn(): Promise<void> {
+    return immediate();
+  }
+
+  /** `Date.now()` counts whole milliseconds, so it corrects the finer offset only where the two cannot both be right. */
+  #followWallClock(): void {
+    const before = this.now();
+    const wall = Date.now();
+    const after = this.now();
+    const agrees = before + this.#wallOffset < wall + 2 && after + this.#wallOffset > wall - 1;
+    if (!agrees) this.#wallOffset = wall + 0.5 - after;
+    this.#wallCheckedAt = after;
+  }
+}
+
+/** The machine's own time and event loop. */
+export const systemClock: Clock = new SystemClock();

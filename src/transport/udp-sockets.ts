@@ -1,0 +1,137 @@
+import type { Socket } from "node:dgram";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Address, Link, Message, TransportOptions } from "../base/network.js";
+import { type Interface, isLoopback, mtuOf } from "./interfaces.js";
+import { udpLimits } from "./link-limits.js";
+import type { Peer } from "./peers.js";
+import { discoveryGroup, unicastPorts } from "./ports.js";
+import { Routes } from "./routes.js";
+import { bindFreeUdp, bindUdp, type DatagramHandler, sendUdp } from "./udp-socket.js";
+
+/** How many participant indices a host in `peers` is tried on, at the least. */
+const PEER_INDICES = 32;
+/** On a loopback with no multicast flag, Cyclone DDS listens only on the unicast port of one of these indices. */
+const LOOPBACK_INDICES = 10;
+const CLOSE_WAIT_MS = 200;
+
+interface Attachment {
+  readonly address: Address;
+  readonly unicast: Socket;
+  readonly group: Socket | undefined;
+  readonly mtu: number;
+}
+
+/** A participant's UDP sockets. Each is bound to one address, so that nothing arrives by another interface. */
+export class UdpSockets {
+  routes = new Routes([], []);
+  readonly #attachments = new Map<string, Attachment>();
+  readonly #group: Address;
+  readonly #ports: readonly number[];
+  /** The participant index, which every interface shares where it can. */
+  #index = 0;
+  /** Sends beyond a router when several interfaces might lead there: only the system knows which does. */
+  #routed: Socket | undefined;
+
+  constructor(
+    private readonly options: TransportOptions,
+    private readonly onDatagram: (datagram: Buffer, fromHost: string) => void,
+  ) {
+    this.#group = discoveryGroup(options.domainId);
+    this.#ports = unicastPorts(options.domainId);
+  }
+
+  addressOn({ address }: Interface): Address | undefined {
+    return this.#attachments.get(address)?.address;
+  }
+
+  async attach(to: Interface): Promise<void> {
+    if (!isLoopback(to.address) && [...this.#attachments.keys()].some((host) => !isLoopback(host))) {
+      this.#routed ??= await bindUdp({ host: "0.0.0.0", port: 0 }, () => {});
+    }
+    const receive: DatagramHandler = (datagram, from) => this.onDatagram(datagram, from.address);
+    const unicast = await bindFreeUdp(to.address, this.#ports.slice(this.#index), receive);
+    const address = { host: to.address, port: unicast.address().port };
+    try {
+      const group = this.options.multicast ? await this.#join(address, unicast) : undefined;
+      this.#attachments.set(to.address, { address, unicast, group, mtu: mtuOf(to) });
+      this.#index = Math.max(this.#index, this.#ports.indexOf(address.port));
+    } catch (error) {
+      unicast.close();
+      throw error;
+    }
+  }
+
+  detach(host: string): void {
+    const attachment = this.#attachments.get(host);
+    this.#attachments.delete(host);
+    attachment?.unicast.close();
+    attachment?.group?.close();
+  }
+
+  announce(message: Buffer, peers: readonly Peer[]): void {
+    for (const { address, unicast, group } of this.#attachments.values()) {
+      if (!group) continue;
+      sendUdp(unicast, [message], this.#group);
+      if (isLoopback(address.host)) this.#announceTo(address.host, this.#ports.slice(0, LOOPBACK_INDICES), message);
+    }
+    // Reaching every lower index is enough for any number of participants on one host to meet.
+    const standardPorts = this.#ports.slice(0, Math.max(PEER_INDICES, this.#index));
+    for (const { host, port } of peers) this.#announceTo(host, port === undefined ? standardPorts : [port], message);
+  }
+
+  openLink(address: Address): Link {
+    const mtus = this.routes.towards(address.host).flatMap((way) => this.#attachments.get(way.address)?.mtu ?? []);
+    const mtu = this.routes.isThisMachine(address.host) ? Infinity : Math.min(...mtus);
+    let routes: Routes | undefined;
+    let ways: readonly Interface[] = [];
+    const send = (message: Message) => {
+      if (routes !== this.routes) {
+        routes = this.routes;
+        ways = routes.towards(address.host);
+      }
+      this.#send(ways, message, address);
+    };
+    return { kind: "udp", address, ...udpLimits(mtu), send, close: () => {} };
+  }
+
+  async close(): Promise<void> {
+    const senders = [...this.#attachments.values()].map(({ unicast }) => unicast).concat(this.#routed ?? []);
+    for (let waited = 0; waited < CLOSE_WAIT_MS && senders.some((socket) => socket.getSendQueueCount()); waited++) {
+      await sleep(1);
+    }
+    for (const host of this.#attachments.keys()) this.detach(host);
+    this.#routed?.close();
+    this.#routed = undefined;
+  }
+
+  /** A socket for each interface, because one socket may join only 20 times. */
+  async #join(own: Address, sender: Socket): Promise<Socket> {
+    sender.setMulticastInterface(own.host);
+    const receive: DatagramHandler = (datagram, { address, port }) => {
+      // Linux delivers the group's traffic from every interface on which any process has joined it.
+      const isOurs = this.routes.towards(address)[0]?.address === own.host;
+      if (isOurs && !(address === own.host && port === own.port)) this.onDatagram(datagram, address);
+    };
+    // Binding the group keeps out other traffic to its port. Windows does that with the interface's address.
+    const host = process.platform === "win32" ? own.host : this.#group.host;
+    const socket = await bindUdp({ host, port: this.#group.port }, receive, true);
+    try {
+      socket.addMembership(this.#group.host, own.host);
+      return socket;
+    } catch (error) {
+      socket.close();
+      throw error;
+    }
+  }
+
+  #announceTo(host: string, ports: readonly number[], message: Buffer): void {
+    const ways = this.routes.towards(host);
+    const ownPort = this.#attachments.get(host)?.address.port;
+    for (const port of ports) if (port !== ownPort) this.#send(ways, [message], { host, port });
+  }
+
+  #send(ways: readonly Interface[], message: Message, to: Address): void {
+    const socket = ways.length > 1 ? this.#routed : ways[0] && this.#attachments.get(ways[0].address)?.unicast;
+    if (socket) sendUdp(socket, message, to);
+  }
+}

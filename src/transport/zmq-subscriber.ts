@@ -1,0 +1,69 @@
+import type { Subscriber } from "zeromq";
+import type { Address, Message } from "../base/network.js";
+import { ZMQ_LIMITS } from "./link-limits.js";
+import { fromParts, PREFIX_BYTES } from "./zmq-framing.js";
+import { COMMON_OPTIONS, receiveAll, whenEnded, type Zmq } from "./zmq-library.js";
+
+const RETRY_MS = 1000;
+
+/** Receives what one peer sends us. */
+export class ZmqSubscriber {
+  #socket: Subscriber | undefined;
+  #ended = Promise.resolve();
+  #retry: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly zmq: Zmq,
+    private readonly ownPrefix: Buffer,
+    private readonly address: Address,
+    private readonly onMessage: (message: Message) => void,
+  ) {
+    this.#open();
+  }
+
+  close(): Promise<void> {
+    clearTimeout(this.#retry);
+    this.#socket?.close();
+    return this.#ended;
+  }
+
+  #open(): void {
+    void this.close();
+    try {
+      this.#connect();
+    } catch {
+      // The process is out of descriptors, perhaps not for long.
+      this.#retry = setTimeout(() => this.#open(), RETRY_MS);
+    }
+  }
+
+  #connect(): void {
+    const socket = new this.zmq.library.Subscriber({
+      ...COMMON_OPTIONS,
+      context: this.zmq.context,
+      maxMessageSize: PREFIX_BYTES + ZMQ_LIMITS.maxMessageBytes,
+      receiveHighWaterMark: 256,
+      reconnectInterval: 50,
+      reconnectMaxInterval: RETRY_MS,
+      connectTimeout: 3000,
+      linger: 0,
+    });
+    this.#socket = socket;
+    this.#ended = whenEnded(socket);
+    // After an oversized frame or a refused handshake, ZeroMQ disconnects and never tries again.
+    let hasGivenUp = false;
+    socket.events.on("disconnect", () => {
+      hasGivenUp = true;
+    });
+    socket.events.on("connect:retry", () => {
+      hasGivenUp = false;
+    });
+    socket.subscribe(this.ownPrefix);
+    socket.connect(`tcp://${this.address.host}:${this.address.port}`);
+    void receiveAll(
+      socket,
+      (parts) => this.onMessage(fromParts(parts)),
+      () => hasGivenUp && this.#open(),
+    );
+  }
+}

@@ -1,0 +1,134 @@
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
+import { connect } from "node:net";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { XPublisher } from "zeromq";
+import { systemNetwork } from "../../src/transport/system-network.js";
+
+const DOMAIN = 10;
+const FIRST_PORT = 7410 + 250 * DOMAIN;
+const until = (check) => vi.waitFor(check, { timeout: 10_000, interval: 2 });
+
+async function open(options = {}) {
+  const id = systemNetwork.newGuidPrefix();
+  const received = [];
+  const ready = [];
+  const listener = {
+    onMessage: (message, from) => received.push({ bytes: Buffer.concat(message), pieces: message.length, from }),
+    onZmqReady: (peer) => ready.push(peer),
+    onAddressesChanged() {},
+  };
+  const defaults = { domainId: DOMAIN, interfaces: ["loopback"], multicast: true, peers: [], zmq: true };
+  const transport = await systemNetwork.open({ ...defaults, guidPrefix: id, ...options }, listener);
+  onTestFinished(() => transport.close());
+  const zmqAddress = { host: "127.0.0.1", port: transport.zmqPort };
+  return { id, transport, listener, received, ready, zmqAddress, texts: () => received.map(({ bytes }) => `${bytes}`) };
+}
+
+async function link(from, to) {
+  to.transport.openZmq(from.id, from.zmqAddress);
+  await until(() => expect(from.ready).toContain(to.id));
+  return from.transport.openZmq(to.id, to.zmqAddress);
+}
+
+test("participants take successive standard ports on the loopback, and any port when those run out", async () => {
+  const ports = [];
+  for (let count = 0; count < 122; count++) ports.push((await open({ zmq: false })).transport.unicast[0].port);
+  expect(ports.slice(0, 120)).toEqual(Array.from({ length: 120 }, (_, index) => FIRST_PORT + 2 * index));
+  expect(new Set(ports).size).toBe(122);
+});
+
+test("an announcement reaches participants past the tenth index by multicast, but not its sender", async () => {
+  const all = [];
+  for (let count = 0; count < 12; count++) all.push(await open({ zmq: false }));
+  all[0].transport.announce(Buffer.from("hello"));
+  await until(() => expect(all[11].received).toEqual([{ bytes: Buffer.from("hello"), pieces: 1, from: "127.0.0.1" }]));
+  expect(all[0].received).toEqual([]);
+});
+
+test("an announcement reaches a program that listens only on a standard unicast port of the loopback", async () => {
+  const socket = createSocket("udp4").bind(FIRST_PORT + 18, "127.0.0.1");
+  onTestFinished(() => void socket.close());
+  await once(socket, "listening");
+  (await open()).transport.announce(Buffer.from("hello"));
+  expect(`${(await once(socket, "message"))[0]}`).toBe("hello");
+});
+
+test.each(["localhost", " 127.0.0.1 ", `127.0.0.1:${FIRST_PORT}`])("without multicast, peer %j hears", async (peer) => {
+  const first = await open({ multicast: false });
+  (await open({ multicast: false })).transport.announce(Buffer.from("to nobody"));
+  (await open({ multicast: false, peers: [peer] })).transport.announce(Buffer.from("hello"));
+  await until(() => expect(first.texts()).toEqual(["hello"]));
+});
+
+test.each([
+  [{ peers: ["192.0.2.7"] }, /BAD_PARAMETER.*"192\.0\.2\.7".*network\.interface.*"loopback"/],
+  [{ peers: ["localhost:70000"] }, /BAD_PARAMETER.*network\.peers.*host:port/],
+  [{ peers: ["udp://localhost"] }, /BAD_PARAMETER.*network\.peers.*host:port/],
+  [{ interfaces: ["nosuch0"] }, /BAD_PARAMETER.*network\.interface.*"nosuch0".*\(127\.0\.0\.1\)/],
+  [{ domainId: 233 }, /BAD_PARAMETER.*0 to 232/],
+])("%j is refused, naming the setting", async (options, message) => {
+  await expect(open(options)).rejects.toThrow(message);
+});
+
+test("a UDP link carries its largest message, and one of 2,000 pieces", async () => {
+  const [a, b] = [await open(), await open()];
+  const udp = a.transport.openUdp(b.transport.unicast[0]);
+  const messages = [[Buffer.alloc(20, 1), Buffer.alloc(udp.maxMessageBytes - 20, 2)], Array(2000).fill(Buffer.of(3))];
+  for (const message of messages) udp.send(message);
+  await until(() => expect(b.received).toHaveLength(2));
+  expect(udp.maxMessageBytes).toBeGreaterThan(60_000);
+  for (const [index, message] of messages.entries())
+    expect(b.received[index].bytes.equals(Buffer.concat(message))).toBe(true);
+});
+
+test("a ZeroMQ link reaches its peer alone, joining small pieces and keeping large ones apart", async () => {
+  const [a, b, c] = [await open(), await open(), await open()];
+  const [toB, toC] = [await link(a, b), await link(a, c)];
+  const sizes = [[20, 40, 8], [20, 100_000, 32, 32], [toB.maxMessageBytes]];
+  const messages = sizes.map((list) => list.map((size, index) => Buffer.alloc(size, `${index}abc`)));
+  for (const message of messages) toB.send(message);
+  toC.send([Buffer.from("for c")]);
+  await until(() => expect([b.received.length, c.texts()]).toEqual([3, ["for c"]]));
+  expect(b.received.map(({ pieces }) => pieces)).toEqual([1, 3, 2]);
+  for (const [index, message] of messages.entries())
+    expect(b.received[index].bytes.equals(Buffer.concat(message))).toBe(true);
+});
+
+test("a full window of small messages, sent just before close, arrives", async () => {
+  const [a, b] = [await open(), await open()];
+  const toB = await link(a, b);
+  const texts = Array.from({ length: toB.maxBytesInFlight / toB.messageOverheadBytes }, (_, index) => `${index}`);
+  for (const text of texts) toB.send([Buffer.from(text)]);
+  await a.transport.close();
+  toB.send([Buffer.from("too late")]);
+  await until(() => expect(b.texts()).toEqual(texts));
+});
+
+test("a subscriber that an oversized frame has cut off subscribes again", async () => {
+  const a = await open();
+  const peer = new XPublisher({ verbosity: "allSubs", linger: 0 });
+  onTestFinished(() => peer.close());
+  await peer.bind("tcp://127.0.0.1:*");
+  a.transport.openZmq("00".repeat(12), { host: "127.0.0.1", port: Number(peer.lastEndpoint.split(":")[2]) });
+  const prefix = Buffer.from(a.id, "hex");
+  await peer.receive();
+  await peer.send(Buffer.concat([prefix, Buffer.alloc(1_000_000)]));
+  await until(async () => expect((await peer.receive())[0][0]).toBe(1));
+  await peer.send(Buffer.concat([prefix, Buffer.from("again")]));
+  await until(() => expect(a.texts()).toEqual(["again"]));
+});
+
+test("an HTTP request on the ZeroMQ port is hung up on, and gets no data", async () => {
+  const [a, b] = [await open(), await open()];
+  const toB = await link(a, b);
+  const stranger = connect(a.zmqAddress.port, "127.0.0.1").on("error", () => {});
+  let heard = "";
+  stranger.on("data", (bytes) => (heard += bytes));
+  stranger.write("GET / HTTP/1.1\r\nHost: localhost\r\nUser-Agent: a browser with a name of some length\r\n\r\n");
+  await until(() => {
+    toB.send([Buffer.from("secret")]);
+    expect([stranger.closed, b.received.length > 0]).toEqual([true, true]);
+  });
+  expect(heard).not.toContain("secret");
+});
