@@ -1,0 +1,72 @@
+import { createRequire } from "node:module";
+import { inspect } from "node:util";
+import type { Ajv, ErrorObject } from "ajv";
+import { suggestion } from "./nearest-name.js";
+import type { Schema } from "./schema.js";
+
+export type Path = readonly (string | number)[];
+
+/** The first thing wrong with a value. `message` names the field, what it holds and what is allowed. */
+export interface Mistake {
+  readonly path: Path;
+  readonly message: string;
+}
+
+let ajv: Ajv | undefined;
+
+function loadAjv(): Ajv {
+  const library = createRequire(import.meta.url)("ajv") as typeof import("ajv");
+  // The schemas are our own and tests check them. Doing so here would triple the cost of the first call.
+  return new library.Ajv({
+    meta: false,
+    validateSchema: false,
+    strictTypes: false,
+    messages: false,
+    verbose: true,
+    code: { optimize: false },
+  });
+}
+
+/** Checks `value`, which stands at `root`. Each schema object is compiled once, when first used. */
+export function findMistake(schema: Schema, value: unknown, root: Path = []): Mistake | undefined {
+  ajv ??= loadAjv();
+  const validate = ajv.compile(schema);
+  // The errors of an `anyOf`'s branches come before its own, which is the one with a title.
+  const error = validate(value) ? undefined : validate.errors?.at(-1);
+  return error && explain(error, root);
+}
+
+function explain({ instancePath, keyword, params, parentSchema, data }: ErrorObject, root: Path): Mistake {
+  const steps = instancePath.split("/").slice(1);
+  const path = [...root, ...steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step))];
+  const schema = parentSchema as Schema;
+  if (keyword === "additionalProperties") return unknownField(schema, path, params.additionalProperty);
+  if (keyword === "required") {
+    const missing: string = params.missingProperty;
+    return {
+      path,
+      message: `${formatPath([...path, missing])} is missing. Give ${schema.properties?.[missing]?.title}.`,
+    };
+  }
+  const hint = typeof data === "string" && schema.enum ? suggestion(data, schema.enum.map(String)) : "";
+  return { path, message: `${formatPath(path)} is ${formatValue(data)}.${hint} Give ${schema.title}.` };
+}
+
+export function unknownField(schema: Schema, parent: Path, name: string): Mistake {
+  const known = Object.keys(schema.properties ?? {});
+  return {
+    path: [...parent, name],
+    message: `${formatPath(parent)} has no field ${formatValue(name)}.${suggestion(name, known)} Its fields are ${known.join(", ")}.`,
+  };
+}
+
+export function formatPath(path: Path): string {
+  const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`));
+  return steps.join("").slice(1) || "the top level";
+}
+
+/** A user's value, short and on one line, with control characters escaped. */
+export function formatValue(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value.length > 80 ? `${value.slice(0, 80)}…` : value);
+  return inspect(value, { depth: 1, maxArrayLength: 8, maxStringLength: 80, breakLength: Infinity });
+}

@@ -1,0 +1,78 @@
+import { DdsError, RETCODE_BAD_PARAMETER, RETCODE_INCONSISTENT_POLICY } from "../base/errors.js";
+import { compareDurations, formatDuration, toMilliseconds } from "../base/time.js";
+import type { AllPolicies } from "./entity-qos.js";
+import {
+  type HistoryQosPolicy,
+  KEEP_LAST_HISTORY_QOS,
+  LENGTH_UNLIMITED,
+  type ResourceLimitsQosPolicy,
+} from "./policies.js";
+
+/** A policy is announced as one RTPS parameter, whose length is 16 bits and a multiple of 4, and starts with a count. */
+const MAX_ANNOUNCED_BYTES = 65_528;
+
+/** The checks that need a whole QoS, because they span fields (QOS-3 to QOS-6). */
+export function checkConsistency(qos: Partial<AllPolicies>, subject: string): void {
+  const { history, resource_limits, durability_service: service, deadline, time_based_filter, network } = qos;
+  if (history && resource_limits) checkCache(history, resource_limits, "history.depth", "resource_limits", subject);
+  if (service) {
+    const kept = { kind: service.history_kind, depth: service.history_depth };
+    checkCache(kept, service, "durability_service.history_depth", "durability_service", subject);
+  }
+  if (deadline && time_based_filter && compareDurations(deadline.period, time_based_filter.minimum_separation) < 0) {
+    throw new DdsError(
+      RETCODE_INCONSISTENT_POLICY,
+      `${subject}: deadline.period (${formatDuration(deadline.period)}) is shorter than ` +
+        `time_based_filter.minimum_separation (${formatDuration(time_based_filter.minimum_separation)}), ` +
+        "so every deadline would be missed. Lengthen the period, or shorten the separation.",
+    );
+  }
+  if (network && toMilliseconds(network.lease_duration) === 0) {
+    throw new DdsError(RETCODE_BAD_PARAMETER, `${subject}: network.lease_duration is 0. Give a longer duration.`);
+  }
+  checkAnnouncedSizes(qos, subject);
+}
+
+function checkCache(
+  { kind, depth }: HistoryQosPolicy,
+  { max_samples: total, max_samples_per_instance: perInstance }: ResourceLimitsQosPolicy,
+  depthField: string,
+  limitsField: string,
+  subject: string,
+): void {
+  if (kind === KEEP_LAST_HISTORY_QOS && depth < 1) {
+    throw new DdsError(
+      RETCODE_BAD_PARAMETER,
+      `${subject}: ${depthField} is ${depth}. Give 1 or more, or use KEEP_ALL_HISTORY_QOS.`,
+    );
+  }
+  if (perInstance === LENGTH_UNLIMITED) return;
+  const exceeds = (field: string, value: number, limitField: string, limit: number) =>
+    new DdsError(
+      RETCODE_INCONSISTENT_POLICY,
+      `${subject}: ${field} (${value}) exceeds ${limitField} (${limit}). ` +
+        `Lower the first to ${limit}, or raise the second to ${value}.`,
+    );
+  const perInstanceField = `${limitsField}.max_samples_per_instance`;
+  if (kind === KEEP_LAST_HISTORY_QOS && depth > perInstance)
+    throw exceeds(depthField, depth, perInstanceField, perInstance);
+  if (total !== LENGTH_UNLIMITED && perInstance > total)
+    throw exceeds(perInstanceField, perInstance, `${limitsField}.max_samples`, total);
+}
+
+function checkAnnouncedSizes(qos: Partial<AllPolicies>, subject: string): void {
+  const sizes = {
+    "user_data.value": qos.user_data?.value.length,
+    "topic_data.value": qos.topic_data?.value.length,
+    "group_data.value": qos.group_data?.value.length,
+    // Each name has a length before it and a NUL after it, and is padded to 4 bytes.
+    "partition.name": qos.partition?.name.reduce((sum, name) => sum + ((Buffer.byteLength(name) + 8) & ~3), 0),
+  };
+  for (const [field, bytes = 0] of Object.entries(sizes)) {
+    if (bytes <= MAX_ANNOUNCED_BYTES) continue;
+    throw new DdsError(
+      RETCODE_BAD_PARAMETER,
+      `${subject}: ${field} takes ${bytes} bytes, and discovery carries at most ${MAX_ANNOUNCED_BYTES}. Shorten it.`,
+    );
+  }
+}

@@ -1,0 +1,55 @@
+/** Names a policy in the incompatible-QoS statuses: one of the `*_QOS_POLICY_ID` constants. */
+export type QosPolicyId_t = number;
+
+export const INVALID_QOS_POLICY_ID = 0;
+export const USERDATA_QOS_POLICY_ID = 1;
+export const DURABILITY_QOS_POLICY_ID = 2;
+export const PRESENTATION_QOS_POLICY_ID = 3;
+export const DEADLINE_QOS_POLICY_ID = 4;
+export const LATENCYBUDGET_QOS_POLICY_ID = 5;
+export const OWNERSHIP_QOS_POLICY_ID = 6;
+export const OWNERSHIPSTRENGTH_QOS_POLICY_ID = 7;
+export const LIVELINESS_QOS_POLICY_ID = 8;
+export const TIMEBASEDFILTER_QOS_POLICY_ID = 9;
+export const PARTITION_QOS_POLICY_ID = 10;
+export const RELIABILITY_QOS_POLICY_ID = 11;
+export const DESTINATIONORDER_QOS_POLICY_ID = 12;
+export const HISTORY_QOS_POLICY_ID = 13;
+export const RESOURCELIMITS_QOS_POLICY_ID = 14;
+export const ENTITYFACTORY_QOS_POLICY_ID = 15;
+export const WRITERDATALIFECYCLE_QOS_POLICY_ID = 16;
+export const READERDATALIFECYCLE_QOS_POLICY_ID = 17;
+export const TOPICDATA_QOS_POLICY_ID = 18;
+export const GROUPDATA_QOS_POLICY_ID = 19;
+export const TRANSPORTPRIORITY_QOS_POLICY_ID = 20;
+export const LIFESPAN_QOS_POLICY_ID = 21;
+export const DURABILITYSERVICE_QOS_POLICY_ID = 22;
+export const DATA_REPRESENTATION_QOS_POLICY_ID = 23;
+export const TYPE_CONSISTENCY_ENFORCEMENT_QOS_POLICY_ID = 24;
+
+export const USERDATA_QOS_POLICY_NAME = "UserData";
+export const DURABILITY_QOS_POLICY_NAME = "Durability";
+export const PRESENTATION_QOS_POLICY_NAME = "Presentation";
+export const DEADLINE_QOS_POLICY_NAME = "Deadline";
+export const LATENCYBUDGET_QOS_POLICY_NAME = "LatencyBudget";
+export const OWNERSHIP_QOS_POLICY_NAME = "Ownership";
+export const OWNERSHIPSTRENGTH_QOS_POLICY_NAME = "OwnershipStrength";
+export const LIVELINESS_QOS_POLICY_NAME = "Liveliness";
+export const TIMEBASEDFILTER_QOS_POLICY_NAME = "TimeBasedFilter";
+export const PARTITION_QOS_POLICY_NAME = "Partition";
+export const RELIABILITY_QOS_POLICY_NAME = "Reliability";
+export const DESTINATIONORDER_QOS_POLICY_NAME = "DestinationOrder";
+export const HISTORY_QOS_POLICY_NAME = "History";
+export const RESOURCELIMITS_QOS_POLICY_NAME = "ResourceLimits";
+export const ENTITYFACTORY_QOS_POLICY_NAME = "EntityFactory";
+export const WRITERDATALIFECYCLE_QOS_POLICY_NAME = "WriterDataLifecycle";
+export const READERDATALIFECYCLE_QOS_POLICY_NAME = "ReaderDataLifecycle";
+export const TOPICDATA_QOS_POLICY_NAME = "TopicData";
+export const GROUPDATA_QOS_POLICY_NAME = "GroupData";
+export const TRANSPORTPRIORITY_QOS_POLICY_NAME = "TransportPriority";
+export const LIFESPAN_QOS_POLICY_NAME = "Lifespan";
+export const DURABILITYSERVICE_QOS_POLICY_NAME = "DurabilityService";
+export const DATA_REPRESENTATION_QOS_POLICY_NAME = "DataRepresentation";
+export const TYPE_CONSISTENCY_ENFORCEMENT_QOS_POLICY_NAME = "TypeConsistencyEnforcement";
+/** The OMG IDL spells this one name without `QOS`. */
+export const DURABILITYSERVICE_POLICY_NAME = DURABILITYSERVICE_QOS_POLICY_NAME;

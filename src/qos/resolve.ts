@@ -1,0 +1,142 @@
+import { isDeepStrictEqual } from "node:util";
+import { isUint8Array } from "node:util/types";
+import { DdsError, RETCODE_BAD_PARAMETER, RETCODE_IMMUTABLE_POLICY, RETCODE_UNSUPPORTED } from "../base/errors.js";
+import { findMistake, formatValue } from "../config/check.js";
+import { suggestion } from "../config/nearest-name.js";
+import { checkConsistency } from "./consistency.js";
+import * as entity from "./entity-qos.js";
+import { POLICY_SCHEMAS } from "./policy-schemas.js";
+
+type Fields = Record<string, unknown>;
+
+const DEFAULT_SENTINELS: ReadonlySet<unknown> = new Set([
+  entity.PARTICIPANT_QOS_DEFAULT,
+  entity.TOPIC_QOS_DEFAULT,
+  entity.PUBLISHER_QOS_DEFAULT,
+  entity.SUBSCRIBER_QOS_DEFAULT,
+  entity.DATAWRITER_QOS_DEFAULT,
+  entity.DATAREADER_QOS_DEFAULT,
+]);
+
+/** DDS 1.4 §2.2.3, the rows whose Changeable column says no; XTypes' two policies; and our own. */
+const IMMUTABLE_POLICIES: ReadonlySet<string> = new Set<entity.PolicyName>([
+  "durability",
+  "durability_service",
+  "presentation",
+  "ownership",
+  "liveliness",
+  "reliability",
+  "destination_order",
+  "history",
+  "resource_limits",
+  "representation",
+  "type_consistency",
+  "network",
+]);
+
+export function isDefaultSentinel(qos: unknown): boolean {
+  return DEFAULT_SENTINELS.has(qos);
+}
+
+export function isUseTopicSentinel(qos: unknown): boolean {
+  return qos === entity.DATAWRITER_QOS_USE_TOPIC_QOS || qos === entity.DATAREADER_QOS_USE_TOPIC_QOS;
+}
+
+/** `base` with a user's `changes`, checked. The result shares nothing with either. A sentinel changes nothing. */
+export function resolveQos<K extends entity.QosKind>(
+  kind: K,
+  base: entity.QosOf<K>,
+  changes: entity.PartialQos<entity.QosOf<K>> | null | undefined,
+  subject: string,
+): entity.QosOf<K> {
+  const given = changes ?? {};
+  if (!isUseTopicSentinel(given)) checkChanges(kind, base, given, subject);
+  const qos = mergeQos(base, given);
+  checkConsistency(qos, subject);
+  return qos;
+}
+
+function checkChanges(kind: entity.QosKind, base: object, changes: unknown, subject: string): void {
+  const refuse = (message: string) => new DdsError(RETCODE_BAD_PARAMETER, `${subject}: ${message}`);
+  if (!isFields(changes)) throw refuse(`the QoS is ${formatValue(changes)}. Give an object of policies.`);
+  if (changes instanceof Promise) throw refuse("the QoS is a promise. Await it first.");
+  if (entity.USE_TOPIC_MARK in changes) {
+    throw refuse("*_QOS_USE_TOPIC_QOS cannot be combined with policies. Change what copy_from_topic_qos gives.");
+  }
+  for (const [name, value] of Object.entries(changes)) {
+    if (!Object.hasOwn(base, name)) throw refuse(explainUnknownPolicy(kind, name));
+    if (value === undefined) continue;
+    const schema = POLICY_SCHEMAS[name as entity.PolicyName];
+    const mistake = findMistake(schema, asJson(name, value, subject), [name]);
+    if (mistake) throw refuse(mistake.message);
+  }
+}
+
+/** A policy as its schema describes it. A Uint8Array is no JSON, and holds nothing but bytes. */
+function asJson(name: string, policy: unknown, subject: string): unknown {
+  if (!isFields(policy)) return policy;
+  if (name.endsWith("_data") && isUint8Array(policy.value)) return { ...policy, value: [] };
+  if (name !== "network") return policy;
+  const { security, ...network } = policy;
+  if (security === undefined) return network;
+  throw new DdsError(
+    RETCODE_UNSUPPORTED,
+    `${subject}: network.security is not available in this version, which neither encrypts nor authenticates. ` +
+      "Remove it, and protect the network by other means, such as a VPN.",
+  );
+}
+
+function explainUnknownPolicy(kind: entity.QosKind, name: string): string {
+  const owners = entity.QOS_KINDS.filter((other) => Object.hasOwn(entity.standardQos(other), name));
+  if (owners.length > 0) return `${name} is not a policy of a ${kind}. Set it on the ${owners.join(" or ")}.`;
+  const known = entity.policiesOf(kind);
+  const hint = name.startsWith("on_") ? " A listener is the argument after the QoS." : suggestion(name, known);
+  return `there is no policy ${formatValue(name)}.${hint} A ${kind} has ${known.join(", ")}.`;
+}
+
+/** A copy of `base` with those fields of `changes` that it has. Nothing is checked. */
+export function mergeQos<Q extends object>(base: Q, changes: object): Q {
+  return merge(base, changes) as Q;
+}
+
+function merge(base: unknown, change: unknown): unknown {
+  const value = change ?? base;
+  if (isUint8Array(base)) return new Uint8Array(value as ArrayLike<number>);
+  if (!isFields(base)) return Array.isArray(value) ? [...value] : value;
+  const merged: Fields = {};
+  for (const name of Object.keys(base)) merged[name] = merge(base[name], (change as Fields | undefined)?.[name]);
+  return merged;
+}
+
+function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function copyQos<Q extends object>(qos: Q): Q {
+  return mergeQos(qos, {});
+}
+
+/** A new QoS: the endpoint's, with the topic's value for each policy that both have. It may be inconsistent (QOS-8). */
+export function copyFromTopicQos<Q extends entity.DataWriterQos | entity.DataReaderQos>(
+  endpointQos: Q,
+  topicQos: entity.PartialQos<entity.TopicQos>,
+): Q {
+  return mergeQos(endpointQos, topicQos);
+}
+
+/** Refuses a change that an enabled entity does not allow (QOS-1). */
+export function checkChangeable<K extends entity.QosKind>(
+  kind: K,
+  current: entity.QosOf<K>,
+  next: entity.QosOf<K>,
+  subject: string,
+): void {
+  const names = Object.keys(current) as (keyof entity.QosOf<K> & string)[];
+  const changed = names.filter((name) => IMMUTABLE_POLICIES.has(name) && !isDeepStrictEqual(current[name], next[name]));
+  if (changed.length === 0) return;
+  throw new DdsError(
+    RETCODE_IMMUTABLE_POLICY,
+    `${subject}: ${changed.join(" and ")} cannot change once the ${kind} is enabled. ` +
+      `Give the value when you create the ${kind}, or before you enable it.`,
+  );
+}
