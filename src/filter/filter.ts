@@ -1,0 +1,94 @@
+import type { AggregateType } from "../cdr/type-model.js";
+import { type Value, valueReader } from "./domains.js";
+import { resolveField } from "./fields.js";
+import { checkParameters, type Parsed, parse } from "./parse.js";
+import { type Predicate, PredicateCompiler } from "./predicate.js";
+import { type Condition, type FieldPath, type Query, withPosition } from "./syntax.js";
+
+type Comparator = (a: unknown, b: unknown) => number;
+
+/** A compiled filter or query. The expression is fixed; the parameters can be replaced. */
+export class Filter {
+  readonly expression: string;
+  /** The order that ORDER BY asks for, if there is one. */
+  readonly compare: Comparator | undefined;
+  readonly #model: AggregateType;
+  readonly #where: Condition | undefined;
+  readonly #parameterCount: number;
+  #parameters: readonly string[] = [];
+  #predicate: Predicate = () => true;
+  #keyOnly = true;
+
+  constructor(
+    model: AggregateType,
+    expression: string,
+    { tree, parameterCount }: Parsed<Query>,
+    parameters: readonly string[],
+  ) {
+    this.expression = expression;
+    this.#model = model;
+    this.#where = tree.where;
+    this.#parameterCount = parameterCount;
+    this.setParameters(parameters);
+    this.compare = withPosition(expression, () => comparatorOf(model, tree.orderBy));
+  }
+
+  get parameters(): readonly string[] {
+    return this.#parameters;
+  }
+
+  /** Whether `matches` reads only key members, and so can judge a sample without data (CFT-2). */
+  get keyOnly(): boolean {
+    return this.#keyOnly;
+  }
+
+  matches(sample: unknown): boolean {
+    return this.#predicate(sample);
+  }
+
+  /** If the new parameters are refused, the old ones stay. */
+  setParameters(parameters: readonly string[]): void {
+    const checked = checkParameters(parameters, this.#parameterCount);
+    const compiler = new PredicateCompiler(this.#model, checked);
+    const where = this.#where;
+    if (where) this.#predicate = withPosition(this.expression, () => compiler.compile(where));
+    this.#keyOnly = compiler.keyOnly;
+    this.#parameters = checked;
+  }
+}
+
+/** For a ContentFilteredTopic. */
+export function compileFilter(model: AggregateType, expression: string, parameters: readonly string[] = []): Filter {
+  const parsed = parse(expression, (grammar) => ({ where: grammar.filter(), orderBy: [] }));
+  return new Filter(model, expression, parsed, parameters);
+}
+
+/** For a QueryCondition: an optional filter, then an optional ORDER BY. */
+export function compileQuery(model: AggregateType, expression: string, parameters: readonly string[] = []): Filter {
+  return new Filter(
+    model,
+    expression,
+    parse(expression, (grammar) => grammar.query()),
+    parameters,
+  );
+}
+
+function comparatorOf(model: AggregateType, orderBy: readonly FieldPath[]): Comparator | undefined {
+  if (orderBy.length === 0) return undefined;
+  const readers = orderBy.map((path) => valueReader(resolveField(model, path)));
+  return (a, b) => {
+    for (const read of readers) {
+      const order = compareValues(read(a), read(b));
+      if (order !== 0) return order;
+    }
+    return 0;
+  };
+}
+
+/** A total order, as sorting needs: absent values and NaN come last. */
+function compareValues(a: Value | undefined, b: Value | undefined): number {
+  const aIsLast = a === undefined || Number.isNaN(a);
+  const bIsLast = b === undefined || Number.isNaN(b);
+  if (aIsLast || bIsLast) return Number(aIsLast) - Number(bIsLast);
+  return a < b ? -1 : Number(a > b);
+}

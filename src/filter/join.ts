@@ -1,0 +1,173 @@
+import { type Reader, readerOf } from "./fields.js";
+import type { Filter } from "./filter.js";
+
+/** A sample of the result. `parts` holds the handle of the instance that each topic gave to it. */
+export interface JoinRow {
+  readonly sample: Record<string, unknown>;
+  readonly parts: readonly number[];
+}
+
+/** A member of the result, and how to read it from a sample of one topic. */
+export interface Column {
+  readonly name: string;
+  readonly optional: boolean;
+  readonly topicIndex: number;
+  readonly read: Reader;
+}
+
+/** The latest sample of one instance of one topic. */
+interface Part {
+  readonly handle: number;
+  readonly sample: unknown;
+  /** The value of each of its join keys, as text. */
+  readonly keys: ReadonlyMap<string, string>;
+}
+
+/** One topic's parts, by the values of some of its join keys. With no names, all are in one bucket: a cross join. */
+interface Index {
+  readonly topicIndex: number;
+  readonly names: readonly string[];
+  readonly buckets: Map<string, Set<Part>>;
+}
+
+interface Table {
+  readonly keyNames: readonly string[];
+  readonly parts: Map<number, Part>;
+  readonly indexes: Map<string, Index>;
+  /** The look-ups that complete a row which starts from this topic. */
+  readonly route: Index[];
+}
+
+/** A natural join, kept up to date. An update costs as much as the rows that it touches, not as the parts held. */
+export class Join {
+  readonly #tables: readonly Table[];
+  readonly #columns: readonly Column[];
+  readonly #where: Filter;
+
+  constructor(keysByTopic: readonly (readonly string[])[], columns: readonly Column[], where: Filter) {
+    this.#tables = keysByTopic.map((keyNames) => ({ keyNames, parts: new Map(), indexes: new Map(), route: [] }));
+    this.#columns = columns;
+    this.#where = where;
+    for (const table of this.#tables) this.#planRoute(table);
+  }
+
+  /** Stores an instance's new sample, and gives the rows that it is now part of. */
+  update(topicIndex: number, instanceHandle: number, sample: unknown): JoinRow[] {
+    this.remove(topicIndex, instanceHandle);
+    const table = this.#table(topicIndex);
+    const keys = new Map<string, string>();
+    for (const name of table.keyNames) {
+      const value = readerOf([name])(sample);
+      // Like SQL's NULL, an absent join key equals nothing.
+      if (value === undefined) return [];
+      keys.set(name, keyText(value));
+    }
+    const part = { handle: instanceHandle, sample, keys };
+    table.parts.set(instanceHandle, part);
+    for (const { names, buckets } of table.indexes.values()) {
+      const bucket = bucketName(names, keys);
+      buckets.set(bucket, (buckets.get(bucket) ?? new Set<Part>()).add(part));
+    }
+    return this.rowsOf(topicIndex, instanceHandle);
+  }
+
+  /** The rows that an instance is part of, and that pass WHERE. Each is a new object that shares nothing. */
+  rowsOf(topicIndex: number, instanceHandle: number): JoinRow[] {
+    const { parts, route } = this.#table(topicIndex);
+    const start = parts.get(instanceHandle);
+    const rows: JoinRow[] = [];
+    const chosen: Part[] = [];
+    const extend = (step: number, known: ReadonlyMap<string, string>): void => {
+      const index = route[step];
+      if (index) {
+        for (const part of index.buckets.get(bucketName(index.names, known)) ?? []) {
+          chosen[index.topicIndex] = part;
+          extend(step + 1, step + 1 < route.length ? new Map([...known, ...part.keys]) : known);
+        }
+        return;
+      }
+      const sample = this.#project(chosen);
+      if (sample && this.#where.matches(sample)) rows.push({ sample, parts: chosen.map(({ handle }) => handle) });
+    };
+    if (start) {
+      chosen[topicIndex] = start;
+      extend(0, start.keys);
+    }
+    return rows;
+  }
+
+  remove(topicIndex: number, instanceHandle: number): void {
+    const { parts, indexes } = this.#table(topicIndex);
+    const part = parts.get(instanceHandle);
+    if (!part) return;
+    parts.delete(instanceHandle);
+    for (const { names, buckets } of indexes.values()) {
+      const name = bucketName(names, part.keys);
+      const bucket = buckets.get(name);
+      bucket?.delete(part);
+      if (bucket?.size === 0) buckets.delete(name);
+    }
+  }
+
+  #table(topicIndex: number): Table {
+    const table = this.#tables[topicIndex];
+    if (!table) throw new RangeError(`The join has no topic ${topicIndex}.`);
+    return table;
+  }
+
+  /** Takes next the topic that shares most keys with those before it, so that a cross join comes last. */
+  #planRoute(start: Table): void {
+    const known = new Set(start.keyNames);
+    const shared = (table: Table) => table.keyNames.filter((name) => known.has(name));
+    const left = this.#tables.filter((table) => table !== start);
+    for (;;) {
+      const next = left.sort((a, b) => shared(b).length - shared(a).length).shift();
+      if (!next) return;
+      const names = shared(next);
+      const index = next.indexes.get(names.join()) ?? {
+        topicIndex: this.#tables.indexOf(next),
+        names,
+        buckets: new Map(),
+      };
+      next.indexes.set(names.join(), index);
+      start.route.push(index);
+      for (const name of next.keyNames) known.add(name);
+    }
+  }
+
+  /** Undefined if a member that the result must have is absent from its part. */
+  #project(parts: readonly Part[]): Record<string, unknown> | undefined {
+    const sample: Record<string, unknown> = {};
+    for (const { name, optional, topicIndex, read } of this.#columns) {
+      const value = read(parts[topicIndex]?.sample);
+      if (value !== undefined) sample[name] = copyValue(value);
+      else if (!optional) return undefined;
+    }
+    return sample;
+  }
+}
+
+function bucketName(names: readonly string[], keys: ReadonlyMap<string, string>): string {
+  return names.map((name) => keys.get(name)).join();
+}
+
+/** The same text for equal values of one type, and for no others. */
+function keyText(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value);
+  if (typeof value !== "object" || value === null) return String(value);
+  const isList = Array.isArray(value) || ArrayBuffer.isView(value);
+  const items =
+    value instanceof Map || isList
+      ? Array.from(value as Iterable<unknown>, keyText)
+      : Object.entries(value).map(keyText);
+  return `[${(isList ? items : items.sort()).join()}]`;
+}
+
+/** `structuredClone` would copy the whole frame behind a view of a few bytes. */
+function copyValue(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyValue);
+  if (ArrayBuffer.isView(value)) return Uint8Array.prototype.slice.call(value);
+  if (value instanceof Map) return new Map(Array.from(value, ([key, item]) => [key, copyValue(item)]));
+  return Object.fromEntries(Object.entries(value).map(([name, member]) => [name, copyValue(member)]));
+}
