@@ -4,7 +4,7 @@ import type { Message } from "../base/network.js";
 export const PREFIX_BYTES = 12;
 const RTPS_HEADER_BYTES = 20;
 /** Copying a piece of this size costs about as much as sending and receiving it as a part of its own. */
-const OWN_PART_BYTES = 16 * 1024;
+const OWN_PART_BYTES = 32 * 1024;
 
 /** Joins runs of small pieces, and leaves large ones uncopied. */
 export function toParts(destination: Buffer, message: Message): Buffer[] {
