@@ -1,0 +1,121 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { DurabilityService } from "../../src/durability/index.js";
+import * as dds from "../../src/index.js";
+import {
+  about,
+  byInstance,
+  changed,
+  choice,
+  deleteReader,
+  deleteWriter,
+  dispose,
+  equal,
+  holds,
+  nameOf,
+  PATIENCE,
+  qos,
+  type ReaderQos,
+  type Stage,
+  send,
+  standard,
+  TOPIC,
+  type Writer,
+  type WriterQos,
+} from "../harness/index.js";
+
+/** Starts a service on a participant of its own. Gives a function that stops both. */
+async function startService(t: Stage, directory?: string): Promise<() => Promise<void>> {
+  const participant = await t.participant();
+  const service = await DurabilityService.start(participant, directory ? { directory } : {});
+  const stop = async () => {
+    await service.close();
+    await participant.close();
+  };
+  t.defer(stop);
+  return stop;
+}
+
+/** A writer that the service has matched, and whose samples the service has acknowledged. */
+async function feed(t: Stage, writerQos: WriterQos, samples: string, topicName = TOPIC): Promise<Writer> {
+  const writer = t.writer(writerQos, t.publisher(), topicName);
+  await t.until(() => writer.get_matched_subscriptions().length > 0);
+  await send(writer, samples);
+  return writer;
+}
+
+async function retire(t: Stage, ...writers: Writer[]): Promise<void> {
+  for (const writer of writers) deleteWriter(writer);
+  await t.discovered();
+  await t.quiet();
+}
+
+/** The data that a reader who joins now is given. */
+async function served(t: Stage, readerQos: ReaderQos, topicName = TOPIC): Promise<string> {
+  const reader = t.reader(readerQos, t.subscriber(), topicName);
+  await t.until(() => changed(reader, dds.DATA_AVAILABLE_STATUS));
+  await reader.wait_for_historical_data(PATIENCE);
+  const samples = reader.take().filter(({ data }) => data);
+  deleteReader(reader);
+  return byInstance(samples);
+}
+
+const lasting = { ...qos.transient, ...qos.noAutodispose };
+
+export const durabilityService = about("durability_service", [
+  standard("DUR-4", "TRANSIENT data outlives its writer, and only PERSISTENT data a restart", async (t) => {
+    const directory = await mkdtemp(join(tmpdir(), "dcps-conformance-"));
+    t.defer(() => rm(directory, { recursive: true }));
+    const stop = await startService(t, directory);
+    await retire(t, await feed(t, lasting, "a1"), await feed(t, { ...lasting, ...qos.persistent }, "b1", "Stored"));
+    equal(await served(t, qos.transient), "a1");
+    await stop();
+    await startService(t, directory);
+    equal(await served(t, qos.persistent, "Stored"), "b1");
+    await retire(t, await feed(t, lasting, "c1"));
+    equal(await served(t, qos.transient), "c1");
+  }),
+
+  choice("DUR-5", "the service keeps what the writer's durability_service says, and serves it once", async (t) => {
+    await startService(t);
+    const writer = await feed(t, { ...lasting, durability_service: { history_depth: 2 } }, "a1 a2 a3 b1");
+    const reader = t.reader(qos.transient);
+    await t.until(() => reader.get_matched_publications().length === 2);
+    await reader.wait_for_historical_data(PATIENCE);
+    const received = reader.take().map(nameOf);
+    equal(received, [...new Set(received)]);
+    deleteReader(reader);
+    await retire(t, writer);
+    equal(await served(t, qos.transient), "a2 a3 b1");
+  }),
+
+  standard("DUR-5", "a reader that is incompatible with the service is told so, and not served", async (t) => {
+    await startService(t);
+    await retire(t, await feed(t, lasting, "a1"));
+    const reader = t.reader({ ...qos.transient, ...qos.exclusive });
+    await t.until(() => changed(reader, dds.REQUESTED_INCOMPATIBLE_QOS_STATUS));
+    equal(reader.get_requested_incompatible_qos_status().last_policy_id, dds.OWNERSHIP_QOS_POLICY_ID);
+    equal(await served(t, qos.transient), "a1");
+    holds(reader, "");
+  }),
+
+  standard("DUR-6", "a disposed instance is forgotten service_cleanup_delay after its last writer left", async (t) => {
+    await startService(t);
+    const durability_service = { service_cleanup_delay: dds.seconds(2), history_depth: 2 };
+    const writer = await feed(t, { ...lasting, durability_service }, "a1 b1");
+    await dispose(writer, "a");
+    await t.pass(2200);
+    await retire(t, writer);
+    equal(await served(t, qos.transient), "a1 b1");
+    await t.pass(2200);
+    equal(await served(t, qos.transient), "b1");
+  }),
+
+  standard("DUR-7", "data survives the deletion of its writer only with autodispose off", async (t) => {
+    await startService(t);
+    const deep = { durability_service: { history_depth: 2 } };
+    await retire(t, await feed(t, { ...qos.transient, ...deep }, "a1"), await feed(t, { ...lasting, ...deep }, "b1"));
+    equal(await served(t, qos.transient), "b1");
+  }),
+]);

@@ -1,0 +1,64 @@
+import type { Case } from "../harness/index.js";
+import { builtinTopics, ignoring } from "./builtin.js";
+import { conditions } from "./conditions.js";
+import { deadline } from "./deadline.js";
+import { durability } from "./durability.js";
+import { entities, entityFactory } from "./entities.js";
+import { filters } from "./filters.js";
+import { attachedData, latencyBudget, suspension, transportPriority } from "./hints.js";
+import { history, resourceLimits } from "./history.js";
+import { instances } from "./instances.js";
+import { lifespan, readerLifecycle, writerLifecycle } from "./lifecycle.js";
+import { liveliness } from "./liveliness.js";
+import { matching, partitions, typeConsistency } from "./matching.js";
+import { multitopic } from "./multitopic.js";
+import { destinationOrder, timeBasedFilter } from "./ordering.js";
+import { ownership, ownershipStrength } from "./ownership.js";
+import { pairs } from "./pairs.js";
+import { presentation } from "./presentation.js";
+import { reading } from "./reading.js";
+import { reliability } from "./reliability.js";
+import { settingQos } from "./setting-qos.js";
+import { states } from "./states.js";
+import { listeners, statuses } from "./statuses.js";
+import { topics } from "./topics.js";
+
+/** Every case: the policies, then the rest of the API. Reports list subjects in this order. */
+export const cases: readonly Case[] = [
+  reliability,
+  history,
+  resourceLimits,
+  durability,
+  deadline,
+  liveliness,
+  lifespan,
+  ownership,
+  ownershipStrength,
+  destinationOrder,
+  timeBasedFilter,
+  presentation,
+  partitions,
+  writerLifecycle,
+  readerLifecycle,
+  latencyBudget,
+  transportPriority,
+  attachedData,
+  entityFactory,
+  pairs,
+  typeConsistency,
+  entities,
+  topics,
+  settingQos,
+  matching,
+  suspension,
+  instances,
+  states,
+  reading,
+  statuses,
+  listeners,
+  conditions,
+  filters,
+  multitopic,
+  builtinTopics,
+  ignoring,
+].flat();

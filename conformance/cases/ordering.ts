@@ -1,0 +1,83 @@
+import {
+  about,
+  ago,
+  between,
+  byGuid,
+  choice,
+  dispose,
+  qos,
+  send,
+  sendAt,
+  standard,
+  takes,
+  unregister,
+  write,
+} from "../harness/index.js";
+
+const SEPARATION = 800;
+
+export const destinationOrder = about("destination_order", [
+  standard("ORD-1", "BY_RECEPTION_TIMESTAMP keeps the order of arrival, whatever the timestamps", async (t) => {
+    const [first, second] = [t.writer(), t.writer()];
+    const [deep, shallow] = [t.reader(), t.reader(qos.keepLast(1))];
+    await t.matched([first, second], [deep, shallow]);
+    await sendAt(first, "a1", ago(t.sender, 0));
+    await sendAt(second, "a2", ago(t.sender, 60_000));
+    takes(deep, "a1 a2");
+    takes(shallow, "a2");
+  }),
+
+  choice("ORD-2", "BY_SOURCE_TIMESTAMP drops a sample older than its instance's newest, even if taken", async (t) => {
+    const [first, second] = [t.writer(qos.bySource), t.writer(qos.bySource)];
+    const reader = t.reader(qos.bySource);
+    await t.matched([first, second], reader);
+    await sendAt(first, "a1", ago(t.sender, 60_000));
+    await sendAt(second, "a2", ago(t.sender, 180_000));
+    await sendAt(second, "b2", ago(t.sender, 180_000));
+    takes(reader, "a1 b2");
+    await sendAt(second, "a3", ago(t.sender, 120_000));
+    await sendAt(second, "a4", ago(t.sender, 0));
+    takes(reader, "a4");
+  }),
+
+  choice("ORD-3", "at equal timestamps a writer's later sample wins, and between writers the lower GUID", async (t) => {
+    const writers = [t.writer(qos.bySource), t.writer(qos.bySource, (await t.participant()).create_publisher())];
+    const reader = t.reader({ ...qos.bySource, ...qos.keepLast(1) });
+    await t.matched(writers, reader);
+    const [lower, higher] = byGuid(t, reader, writers);
+    const instant = ago(t.sender, 0);
+    const writes = { a1: higher, a2: higher, b1: higher, b2: lower, c1: lower, c2: higher };
+    for (const [name, writer] of Object.entries(writes)) await sendAt(writer, name, instant);
+    takes(reader, "a2 b2 c1");
+  }),
+]);
+
+export const timeBasedFilter = about("time_based_filter", [
+  choice("TBF-1", "a reader accepts one sample per instance and separation, by the time of reception", async (t) => {
+    const { writer, reader } = await t.pair({}, { ...qos.bestEffort, ...qos.separation(SEPARATION) });
+    await sendAt(writer, "a1", ago(t.sender, 60_000));
+    await write(writer, "a2 a3 b1");
+    await t.receives(reader, "a1 b1");
+    await t.pass(1.25 * SEPARATION);
+    takes(reader, "");
+    await write(writer, "a4 a5 c1");
+    await t.receives(reader, "a4 c1");
+  }),
+
+  standard("TBF-2", "a RELIABLE reader gets the last filtered sample when the separation ends", async (t) => {
+    const { writer, reader } = await t.pair({}, qos.separation(SEPARATION));
+    const elapsed = t.stopwatch();
+    await write(writer, "a1 a2 a3");
+    await t.receives(reader, "a1");
+    await t.receives(reader, "a3");
+    between(elapsed(), SEPARATION, 2 * SEPARATION);
+  }),
+
+  choice("TBF-3", "dispose and unregister pass the filter", async (t) => {
+    const { writer, reader } = await t.pair(qos.noAutodispose, qos.separation(60_000));
+    await send(writer, "a1 b1 c1 c2");
+    await dispose(writer, "a");
+    await unregister(writer, "b");
+    takes(reader, "a1 a- b1 b- c1");
+  }),
+]);

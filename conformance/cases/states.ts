@@ -1,0 +1,179 @@
+import * as dds from "../../src/index.js";
+import {
+  about,
+  byInstance,
+  choice,
+  deleteWriter,
+  dispose,
+  ensure,
+  equal,
+  has,
+  holds,
+  infoOf,
+  inOrder,
+  isInState,
+  qos,
+  type Reader,
+  type Sample,
+  type Stage,
+  send,
+  standard,
+  takes,
+  unregister,
+  type Writer,
+} from "../harness/index.js";
+
+function column<Name extends keyof dds.SampleInfo>(samples: readonly Sample[], name: Name): dds.SampleInfo[Name][] {
+  return samples.map(({ info }) => info[name]);
+}
+
+/** Two writers that do not autodispose, and a reader that has had instance a from each. */
+async function sharedInstance(t: Stage) {
+  const [first, second, reader] = [t.writer(qos.noAutodispose), t.writer(qos.noAutodispose), t.reader()];
+  await t.matched([first, second], reader);
+  await send(first, "a1");
+  await send(second, "a2");
+  return { first, second, reader };
+}
+
+/** Three generations of instance a, the second after a dispose and the third after an unregister. */
+async function generations(t: Stage): Promise<Reader> {
+  const { writer, reader } = await t.pair(qos.noAutodispose);
+  await send(writer, "a1");
+  await dispose(writer, "a");
+  await send(writer, "a2");
+  await unregister(writer, "a");
+  await send(writer, "a3");
+  return reader;
+}
+
+export const states = about("states", [
+  standard("STATE-1", "a sample is NOT_READ until this reader has returned it", async (t) => {
+    const [writer, reader, other] = [t.writer(), t.reader(), t.reader()];
+    await t.matched(writer, [reader, other]);
+    await send(writer, "a1");
+    equal(column(reader.read(), "sample_state"), [dds.NOT_READ_SAMPLE_STATE]);
+    await send(writer, "a2");
+    equal(column(reader.read(), "sample_state"), [dds.READ_SAMPLE_STATE, dds.NOT_READ_SAMPLE_STATE]);
+    equal(column(other.read(), "sample_state"), [dds.NOT_READ_SAMPLE_STATE, dds.NOT_READ_SAMPLE_STATE]);
+  }),
+
+  standard("STATE-2", "an instance is NEW until this reader has seen its current generation", async (t) => {
+    const [writer, reader, other] = [t.writer(), t.reader(), t.reader()];
+    await t.matched(writer, [reader, other]);
+    await send(writer, "a1");
+    equal(column(reader.take(), "view_state"), [dds.NEW_VIEW_STATE]);
+    await send(writer, "a2");
+    equal(infoOf(reader, "a").view_state, dds.NOT_NEW_VIEW_STATE);
+    equal(infoOf(other, "a").view_state, dds.NEW_VIEW_STATE);
+    await dispose(writer, "a");
+    await send(writer, "a3");
+    equal(inOrder(reader.take(1)), "a2");
+    equal(infoOf(reader, "a").view_state, dds.NEW_VIEW_STATE);
+    equal(infoOf(reader, "a").view_state, dds.NOT_NEW_VIEW_STATE);
+  }),
+
+  standard("STATE-3", "all of an instance's samples show its present state", async (t) => {
+    const { writer, reader } = await t.pair();
+    const shown = () => [...new Set(reader.read().map(({ info }) => `${info.view_state} ${info.instance_state}`))];
+    await send(writer, "a1 a2");
+    equal(shown(), [`${dds.NEW_VIEW_STATE} ${dds.ALIVE_INSTANCE_STATE}`]);
+    await dispose(writer, "a");
+    equal(shown(), [`${dds.NOT_NEW_VIEW_STATE} ${dds.NOT_ALIVE_DISPOSED_INSTANCE_STATE}`]);
+    holds(reader, "a1 a2 a-");
+  }),
+
+  choice("STATE-4", "any writer's dispose applies, to an unknown instance too, and outlasts the writers", async (t) => {
+    const { first, second, reader } = await sharedInstance(t);
+    await dispose(first, "a");
+    isInState(reader, "a", dds.NOT_ALIVE_DISPOSED_INSTANCE_STATE);
+    for (const writer of [first, second]) await unregister(writer, "a");
+    await send(first, "b1");
+    await unregister(first, "b");
+    for (const id of ["b", "c", "d"]) await second.register_instance({ id });
+    await dispose(second, "b");
+    await dispose(second, "c");
+    await unregister(second, "d");
+    for (const id of ["a", "b", "c"]) isInState(reader, id, dds.NOT_ALIVE_DISPOSED_INSTANCE_STATE);
+    equal(reader.lookup_instance({ id: "d" }), dds.HANDLE_NIL);
+  }),
+
+  ...Object.entries({
+    "unregisters it": (writer: Writer) => unregister(writer, "a"),
+    "is deleted": deleteWriter,
+    unmatches: (writer: Writer) => writer.get_publisher().set_qos(qos.partition("Away")),
+  }).map(([departure, leave]) =>
+    standard("STATE-5", `an instance has NO_WRITERS only when its last writer ${departure}`, async (t) => {
+      const { first, second, reader } = await sharedInstance(t);
+      await leave(second);
+      await t.discovered();
+      await t.quiet();
+      isInState(reader, "a", dds.ALIVE_INSTANCE_STATE);
+      await leave(first);
+      await t.comesToHold(reader, "a1 a2 a-");
+      isInState(reader, "a", dds.NOT_ALIVE_NO_WRITERS_INSTANCE_STATE);
+    }),
+  ),
+
+  choice("STATE-6", "data revives an instance, and regained liveliness alone does not", async (t) => {
+    const { writer, reader } = await t.pair(qos.manualByTopic(800));
+    await send(writer, "a1");
+    await t.comesToHold(reader, "a1 a-");
+    await t.repeat(
+      () => writer.assert_liveliness(),
+      () => reader.get_liveliness_changed_status().alive_count === 1,
+    );
+    isInState(reader, "a", dds.NOT_ALIVE_NO_WRITERS_INSTANCE_STATE);
+    await send(writer, "a2");
+    isInState(reader, "a", dds.ALIVE_INSTANCE_STATE);
+  }),
+
+  standard("STATE-7", "each revival adds to its own generation count, which samples keep from arrival", async (t) => {
+    const samples = (await generations(t)).read().filter(({ data }) => data);
+    equal(column(samples, "disposed_generation_count"), [0, 1, 1]);
+    equal(column(samples, "no_writers_generation_count"), [0, 0, 1]);
+  }),
+
+  standard(
+    "STATE-8",
+    "ranks count from the end of the result, the absolute one from the newest received",
+    async (t) => {
+      const reader = await generations(t);
+      const ranks = (samples: Sample[]) =>
+        (["sample_rank", "generation_rank", "absolute_generation_rank"] as const).map((name) =>
+          column(samples, name).join(""),
+        );
+      equal(inOrder(reader.read()), "a1 a- a2 a- a3");
+      equal(ranks(reader.read()), ["43210", "22110", "22110"]);
+      equal(ranks(reader.read(3)), ["210", "110", "221"]);
+    },
+  ),
+
+  choice("STATE-9", "each change to not alive adds one sample without data, and evicts none", async (t) => {
+    const { writer, reader } = await t.pair(qos.noAutodispose, qos.keepLast(1));
+    await send(writer, "a1 b1");
+    await dispose(writer, "a");
+    await dispose(writer, "a");
+    await unregister(writer, "b");
+    const samples = reader.take();
+    equal(byInstance(samples), "a1 a- b1 b-");
+    equal(column(samples, "valid_data"), [true, false, true, false]);
+  }),
+
+  choice("STATE-10", "a reader forgets an instance only when it has no samples and no writers", async (t) => {
+    const { writer, reader } = await t.pair();
+    await send(writer, "a1 b1");
+    await dispose(writer, "a");
+    await unregister(writer, "b");
+    ensure(reader.lookup_instance({ id: "b" }) !== dds.HANDLE_NIL, "an instance with samples to be known");
+    takes(reader, "a1 a- b1 b-");
+    equal(reader.lookup_instance({ id: "b" }), dds.HANDLE_NIL);
+    await send(writer, "a2 b2");
+    has(infoOf(reader, "a"), { view_state: dds.NEW_VIEW_STATE, disposed_generation_count: 1 });
+    has(infoOf(reader, "b"), {
+      view_state: dds.NEW_VIEW_STATE,
+      disposed_generation_count: 0,
+      no_writers_generation_count: 0,
+    });
+  }),
+]);

@@ -1,0 +1,78 @@
+import type { Basis, Case } from "./harness/case.js";
+import { Violation } from "./harness/expect.js";
+import { Stage, type Transport } from "./harness/stage.js";
+import { realWorld } from "./worlds/real-world.js";
+import { simulatedWorld } from "./worlds/simulated-world.js";
+
+export interface Settings {
+  readonly network: "simulated" | "real";
+  readonly transport: Transport;
+  /** The first of the `DOMAIN_COUNT` domain ids that a run uses. */
+  readonly domain: number;
+}
+
+export interface Result {
+  readonly subject: string;
+  readonly rules: readonly string[];
+  readonly basis: Basis;
+  readonly title: string;
+  readonly passed: boolean;
+  readonly milliseconds: number;
+  /** What went wrong, and on a second line where. */
+  readonly failure?: string;
+}
+
+/** On the real network cases spend their time waiting, so many run at once, each on two domains of its own. */
+const REAL_LANES = 16;
+export const DOMAIN_COUNT = 2 * REAL_LANES;
+/** Every wait in a case has a limit. This catches an operation that ignores its own. */
+const HANG_MS = 180_000;
+
+/** Runs the cases, and gives the results in their order. */
+export async function runCases(
+  cases: readonly Case[],
+  settings: Settings,
+  onResult: (result: Result) => void = () => {},
+): Promise<Result[]> {
+  const results: Result[] = [];
+  const queue = cases.entries();
+  const runLane = async (_: unknown, lane: number) => {
+    for (const [index, entry] of queue) {
+      const result = await runCase(entry, { ...settings, domain: settings.domain + 2 * lane });
+      results[index] = result;
+      onResult(result);
+    }
+  };
+  await Promise.all(Array.from({ length: settings.network === "real" ? REAL_LANES : 1 }, runLane));
+  return results;
+}
+
+export async function runCase(entry: Case, { network, transport, domain }: Settings): Promise<Result> {
+  const start = performance.now();
+  const stage = new Stage((network === "real" ? realWorld : simulatedWorld)(entry.world), domain, transport);
+  const play = async () => {
+    await stage.open();
+    await entry.run(stage);
+  };
+  const { errors } = stage;
+  await unlessHung(play()).catch((error) => errors.unshift(error));
+  await unlessHung(stage.close()).catch((error) => errors.push(error));
+  const { subject, rules, basis, title } = entry;
+  const milliseconds = Math.round(performance.now() - start);
+  const passed = errors.length === 0;
+  return { subject, rules, basis, title, passed, milliseconds, ...(passed ? {} : { failure: describe(errors[0]) }) };
+}
+
+function unlessHung(work: Promise<void>): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Violation(`No end after ${HANG_MS / 1000} s.`)), HANG_MS);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+function describe(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const message = error instanceof Violation ? error.message : String(error);
+  const place = error.stack?.match(/conformance[\\/]cases[\\/][\w-]+\.[jt]s:\d+/)?.[0];
+  return place ? `${message}\nat ${place}` : message;
+}
