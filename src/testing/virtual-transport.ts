@@ -7,14 +7,16 @@ import type {
   TransportListener,
   TransportOptions,
 } from "../base/network.js";
+import { udpLimits, ZMQ_LIMITS } from "../transport/link-limits.js";
+import { discoveryGroup } from "../transport/ports.js";
+import { fromParts, toParts } from "../transport/zmq-framing.js";
 import { byteLength, type Medium } from "./medium.js";
 import { timeAfter } from "./virtual-clock.js";
 
 /** The one simulated machine, which every name in `peers` stands for. */
 const HOST = "127.0.0.1";
 // As on Ethernet, so that tests meet fragmentation and full windows.
-const UDP_LIMITS = { maxMessageBytes: 1472, maxBytesInFlight: 128 * 1024, messageOverheadBytes: 1024 };
-const ZMQ_LIMITS = { maxMessageBytes: 260 * 1024, maxBytesInFlight: 2048 * 1024, messageOverheadBytes: 8192 };
+const UDP_LIMITS = udpLimits(1500);
 
 /** The open transports of one domain, by port. */
 export type VirtualDomain = Map<number, VirtualTransport>;
@@ -40,13 +42,13 @@ export class VirtualTransport implements Transport {
     private readonly options: TransportOptions,
     private readonly listener: TransportListener,
   ) {
-    const basePort = 7400 + 250 * options.domainId;
+    const group = discoveryGroup(options.domainId);
     this.#id = options.guidPrefix;
-    this.#port = basePort + 10;
+    this.#port = group.port + 10;
     while (domain.has(this.#port)) this.#port += 2;
     domain.set(this.#port, this);
     this.unicast = [{ host: HOST, port: this.#port }];
-    this.multicast = options.multicast ? [{ host: "239.255.0.1", port: basePort }] : [];
+    this.multicast = options.multicast ? [group] : [];
     this.zmqPort = options.zmq ? this.#port : undefined;
   }
 
@@ -120,7 +122,9 @@ export class VirtualTransport implements Transport {
   #publish(receiver: VirtualTransport, message: Message): void {
     const subscription = receiver.#subscriptions.get(this.#id);
     if (this.#closed || !subscription?.established) return;
-    this.medium.carry(this.#id, receiver.#id, "zmq", message, (copy) => {
+    // Cut as the real link cuts it, so that the receiver meets the same pieces.
+    const pieces = fromParts(toParts(Buffer.from(receiver.#id, "hex"), message));
+    this.medium.carry(this.#id, receiver.#id, "zmq", pieces, (copy) => {
       if (receiver.#subscriptions.get(this.#id) === subscription) receiver.listener.onMessage(copy, undefined);
     });
   }
