@@ -4,7 +4,7 @@ export function suggestion(name: string, candidates: Iterable<string>): string {
   return nearest === undefined ? "" : ` Did you mean "${nearest}"?`;
 }
 
-export function nearestName(name: string, candidates: Iterable<string>): string | undefined {
+function nearestName(name: string, candidates: Iterable<string>): string | undefined {
   const typed = simplify(name);
   let nearest: string | undefined;
   let least = Math.max(2, typed.length / 3) + 0.1;
@@ -17,6 +17,14 @@ export function nearestName(name: string, candidates: Iterable<string>): string 
     if (distance < least) [nearest, least] = [candidate, distance];
   }
   return nearest;
+}
+
+/** Stricter than a suggestion: `name` is a slip of the hand for one of `candidates`, not some other word. */
+export function isMisspelling(name: string, candidates: readonly string[]): boolean {
+  const typed = simplify(name);
+  return candidates
+    .map(simplify)
+    .some((known) => Math.abs(typed.length - known.length) <= 2 && editDistance(typed, known) <= 2);
 }
 
 function simplify(name: string): string {

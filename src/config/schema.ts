@@ -1,7 +1,6 @@
 /** The part of JSON Schema that settings use. `title` completes the sentence "Give ..." in a message. */
 export interface Schema {
   readonly title?: string;
-  readonly description?: string;
   readonly type?: SchemaType | readonly SchemaType[];
   readonly enum?: readonly unknown[];
   readonly const?: unknown;
@@ -11,6 +10,7 @@ export interface Schema {
   readonly maxLength?: number;
   readonly pattern?: string;
   readonly minItems?: number;
+  readonly minProperties?: number;
   readonly items?: Schema;
   readonly properties?: Readonly<Record<string, Schema>>;
   readonly required?: readonly string[];
@@ -19,7 +19,7 @@ export interface Schema {
   readonly not?: Schema;
 }
 
-type SchemaType = "object" | "array" | "string" | "integer" | "boolean";
+export type SchemaType = "object" | "array" | "string" | "integer" | "boolean";
 
 export const INT32_MAX = 0x7fffffff;
 export const BOOLEAN: Schema = { title: "true or false", type: "boolean" };
@@ -52,4 +52,13 @@ export function record(properties: Readonly<Record<string, Schema>>, required: r
     ...(required.length > 0 && { required }),
     additionalProperties: false,
   };
+}
+
+export function allows(schema: Schema, type: SchemaType): boolean {
+  return [schema.type].flat().includes(type);
+}
+
+/** The schema of a field, if there is one by that name. */
+export function fieldOf({ properties = {} }: Schema, name: string): Schema | undefined {
+  return Object.hasOwn(properties, name) ? properties[name] : undefined;
 }

@@ -19,3 +19,4 @@ export {
 export * from "./kinds.js";
 export * from "./policy-ids.js";
 export * from "./policy-structs.js";
+export { QosProvider } from "./provider.js";

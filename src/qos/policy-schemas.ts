@@ -81,7 +81,7 @@ export const POLICY_SCHEMAS: Readonly<Record<PolicyName, Schema>> = {
       items: NAME,
     },
     multicast: BOOLEAN,
-    peers: list({ ...NAME, title: "a host or host:port" }),
+    peers: list({ ...NAME, title: "a host or host:port", pattern: "^\\S*$" }),
     lease_duration: DURATION,
     transport: choice(["zmq", "udp"]),
     limits: record({

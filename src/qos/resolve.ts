@@ -86,7 +86,7 @@ function asJson(name: string, policy: unknown, subject: string): unknown {
   );
 }
 
-function explainUnknownPolicy(kind: entity.QosKind, name: string): string {
+export function explainUnknownPolicy(kind: entity.QosKind, name: string): string {
   const owners = entity.QOS_KINDS.filter((other) => Object.hasOwn(entity.standardQos(other), name));
   if (owners.length > 0) return `${name} is not a policy of a ${kind}. Set it on the ${owners.join(" or ")}.`;
   const known = entity.policiesOf(kind);
@@ -108,7 +108,7 @@ function merge(base: unknown, change: unknown): unknown {
   return merged;
 }
 
-function isFields(value: unknown): value is Fields {
+export function isFields(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 

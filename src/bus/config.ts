@@ -1,0 +1,114 @@
+import { formatValue, type Path } from "../config/check.js";
+import { type Document, type DocumentFormat, documentOf, mistakeIn, readDocument } from "../config/document.js";
+import { BOOLEAN, INT32, integer, list, NAME, record } from "../config/schema.js";
+import { type DomainParticipantQos, type PartialQos, standardQos } from "../qos/entity-qos.js";
+import { fileSchema, fromFile } from "../qos/file-policies.js";
+import type { NetworkQosPolicy } from "../qos/policies.js";
+import { POLICY_SCHEMAS } from "../qos/policy-schemas.js";
+import { resolveQos } from "../qos/resolve.js";
+
+type OneOrMore<T> = T | readonly T[];
+
+/** A topic that a node publishes or subscribes to. */
+export interface BusTopicConfig {
+  readonly name: string;
+  /** True, the default, loses nothing and holds senders back. False sends once, over UDP. */
+  readonly reliable?: boolean;
+  /** Of a publisher's messages: on a saturated link, higher leaves first. Default 0. */
+  readonly priority?: number;
+}
+
+/** What a node does in one domain. */
+export interface BusDomainConfig {
+  readonly id: number;
+  readonly publisher?: OneOrMore<{ readonly topic?: OneOrMore<BusTopicConfig> }>;
+  readonly subscriber?: OneOrMore<{ readonly topic?: OneOrMore<BusTopicConfig> }>;
+}
+
+/** A node's configuration, as its JSON file has it. */
+export interface BusConfig {
+  readonly node: PartialQos<NetworkQosPolicy> & { readonly name: string };
+  readonly domain: OneOrMore<BusDomainConfig>;
+}
+
+export type TopicSettings = Required<BusTopicConfig>;
+
+export interface DomainSettings {
+  readonly id: number;
+  readonly publishes: readonly TopicSettings[];
+  readonly subscribes: readonly TopicSettings[];
+}
+
+export interface Settings {
+  readonly network: NetworkQosPolicy;
+  readonly domains: readonly DomainSettings[];
+}
+
+type Groups = readonly { readonly topic?: readonly BusTopicConfig[] }[];
+
+/** `BusConfig` as the reader gives it, with every list a list. */
+interface FileData {
+  readonly node: object;
+  readonly domain: readonly { readonly id: number; readonly publisher?: Groups; readonly subscriber?: Groups }[];
+}
+
+/** Higher domains have no standard UDP ports. */
+const MAX_DOMAIN_ID = 232;
+const GROUPS = list(record({ topic: list(record({ name: NAME, reliable: BOOLEAN, priority: INT32 }, ["name"])) }));
+const DOMAIN = record({ id: integer(0, MAX_DOMAIN_ID), publisher: GROUPS, subscriber: GROUPS }, ["id"]);
+
+export const BUS_FORMAT: DocumentFormat = {
+  root: "sdds",
+  schema: record(
+    {
+      $schema: NAME,
+      node: { ...fileSchema(POLICY_SCHEMAS.network), required: ["name"] },
+      domain: { ...list(DOMAIN), title: "one or more domains, each with an id", minItems: 1 },
+    },
+    ["node", "domain"],
+  ),
+  judgeUnknown: (name) =>
+    name === "security" && "security is not available in this version, which neither encrypts nor authenticates.",
+};
+
+export async function loadSettings(config: string | URL | BusConfig): Promise<Settings> {
+  const isObject = typeof config === "object" && !(config instanceof URL);
+  const document = await (isObject
+    ? documentOf<FileData>("Bus configuration", config, BUS_FORMAT)
+    : readDocument<FileData>(config, BUS_FORMAT));
+  const { node, domain: domains } = document.data;
+  const changes = { network: fromFile(POLICY_SCHEMAS.network, node) } as PartialQos<DomainParticipantQos>;
+  const { network } = resolveQos(
+    "DomainParticipant",
+    standardQos("DomainParticipant"),
+    changes,
+    document.placeOf(["node"]),
+  );
+  return {
+    network,
+    domains: domains.map(({ id, publisher = [], subscriber = [] }, index) => {
+      if (domains.findIndex((other) => other.id === id) < index) {
+        throw mistakeIn(document, ["domain", index], `domain ${id} is given twice. Merge the two.`);
+      }
+      return {
+        id,
+        publishes: topicsOf(document, publisher, ["domain", index, "publisher"]),
+        subscribes: topicsOf(document, subscriber, ["domain", index, "subscriber"]),
+      };
+    }),
+  };
+}
+
+function topicsOf(document: Document<FileData>, groups: Groups, path: Path): TopicSettings[] {
+  const topics = new Map<string, TopicSettings>();
+  for (const [groupIndex, { topic = [] }] of groups.entries()) {
+    for (const [index, { name, reliable = true, priority = 0 }] of topic.entries()) {
+      if (topics.has(name)) {
+        const message = `the ${path.at(-1)} has the topic ${formatValue(name)} twice. Keep one.`;
+        throw mistakeIn(document, [...path, groupIndex, "topic", index], message);
+      }
+      topics.set(name, { name, reliable, priority });
+    }
+  }
+  return [...topics.values()];
+}

@@ -1,0 +1,105 @@
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
+import { findMistake, formatValue, type Path } from "./check.js";
+import type { Schema } from "./schema.js";
+import { type FieldRules, Shaper } from "./shape.js";
+import { LineMistake, parseTree, type Tree } from "./tree.js";
+
+const MAX_FILE_BYTES = 4 * 1024 * 1024;
+
+export interface DocumentFormat extends FieldRules {
+  /** XML's root element. JSON may leave it out. */
+  readonly root: string;
+  readonly schema: Schema;
+}
+
+/** Settings that fit their schema, and where each came from. */
+export interface Document<Data> {
+  readonly data: Data;
+  /** Each field that was skipped, with its line. */
+  readonly skipped: readonly string[];
+  /** `file:line`, to begin a message with. */
+  placeOf(path: Path): string;
+}
+
+/** Reads an XML or JSON file. A mistake is BAD_PARAMETER with the file, line, field and allowed values. */
+export async function readDocument<Data>(location: string | URL, format: DocumentFormat): Promise<Document<Data>> {
+  const file = location instanceof URL ? fileURLToPath(location) : location;
+  const text = await readText(file);
+  return interpret(
+    file,
+    () => parseTree(text),
+    format,
+    (line) => `${file}:${line}`,
+  );
+}
+
+/** Reads settings that a program gives as an object, in the form of the JSON file. */
+export function documentOf<Data>(name: string, settings: object, format: DocumentFormat): Promise<Document<Data>> {
+  return interpret(
+    name,
+    () => parseTree(JSON.stringify(settings)),
+    format,
+    () => name,
+  );
+}
+
+export function mistakeIn(document: Document<unknown>, path: Path, message: string): DdsError {
+  return new DdsError(RETCODE_BAD_PARAMETER, `${document.placeOf(path)}: ${message}`);
+}
+
+async function interpret<Data>(
+  name: string,
+  parse: () => Promise<Tree>,
+  format: DocumentFormat,
+  place: (line: number) => string,
+): Promise<Document<Data>> {
+  const shaper = new Shaper(format);
+  try {
+    const tree = await parse();
+    const [only, ...others] = tree.fields ?? [];
+    const data = shaper.shape(only?.[0] === format.root && others.length === 0 ? only[1] : tree, format.schema, []);
+    const mistake = findMistake(format.schema, data);
+    if (mistake) throw new LineMistake(shaper.lineOf(mistake.path), mistake.message);
+    return {
+      data: data as Data,
+      skipped: shaper.skipped.map((field) => `${formatValue(field.name)} (line ${field.line})`),
+      placeOf: (path) => place(shaper.lineOf(path)),
+    };
+  } catch (error) {
+    // Both parsers recurse.
+    if (error instanceof RangeError)
+      throw new DdsError(RETCODE_BAD_PARAMETER, `${name}: the content nests too deeply.`);
+    if (error instanceof LineMistake)
+      throw new DdsError(RETCODE_BAD_PARAMETER, `${place(error.line)}: ${error.message}`);
+    throw error;
+  }
+}
+
+async function readText(file: string): Promise<string> {
+  const refuse = (message: string, cause?: unknown) =>
+    new DdsError(RETCODE_BAD_PARAMETER, `${file}: ${message}`, { cause });
+  let bytes: Buffer;
+  try {
+    bytes = await buffer(createReadStream(file, { end: MAX_FILE_BYTES }));
+  } catch (error) {
+    throw refuse(`the file cannot be read (${(error as Error).message}).`, error);
+  }
+  if (bytes.length > MAX_FILE_BYTES) throw refuse("the file is larger than 4 MiB, the most that settings may take.");
+  const encoding = statedEncoding(bytes);
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch (error) {
+    throw refuse(`the file cannot be read as ${encoding} text. Save it as UTF-8.`, error);
+  }
+}
+
+/** XML 1.0 §4.3.3: the byte order mark, else the declaration, else UTF-8. A declaration legible here is no UTF-16. */
+function statedEncoding(bytes: Buffer): string {
+  const head = bytes.toString("latin1", 0, 200);
+  if (head.startsWith("\xff\xfe")) return "UTF-16LE";
+  if (head.startsWith("\xfe\xff")) return "UTF-16BE";
+  return /^<\?xml[^>]*encoding\s*=\s*["'](?!utf-16)([\w.-]+)/i.exec(head)?.[1] ?? "UTF-8";
+}

@@ -1,0 +1,98 @@
+import { formatPath, formatValue, type Path, unknownField } from "./check.js";
+import { allows, fieldOf, type Schema } from "./schema.js";
+import { LineMistake, type Tree } from "./tree.js";
+
+export interface FieldRules {
+  /** Other spellings of fields. */
+  readonly aliases?: ReadonlyMap<string, string>;
+  /** Sees each field that the schema lacks. True skips it, and a string is the reason to refuse it. */
+  judgeUnknown?(name: string, parent: Schema, path: Path): boolean | string;
+}
+
+const INTEGER = /^[+-]?\d+$|^0x[0-9a-f]+$/i;
+const BOOLEANS = new Map([
+  ["true", true],
+  ["1", true],
+  ["false", false],
+  ["0", false],
+]);
+
+/** Gives a tree the types that a schema expects, and remembers each value's line. What does not fit is left to ajv. */
+export class Shaper {
+  readonly skipped: { readonly name: string; readonly line: number }[] = [];
+  readonly #lines = new Map<string, number>();
+  readonly #rules: FieldRules;
+
+  constructor(rules: FieldRules) {
+    this.#rules = rules;
+  }
+
+  lineOf(path: Path): number {
+    return this.#lines.get(path.join("/")) ?? (path.length > 0 ? this.lineOf(path.slice(0, -1)) : 1);
+  }
+
+  shape(tree: Tree, schema: Schema, path: Path): unknown {
+    this.#lines.set(path.join("/"), tree.line);
+    if (tree.items) return tree.items.map((item, index) => this.shape(item, schema.items ?? {}, [...path, index]));
+    if (tree.fields) return allows(schema, "object") ? this.#object(tree, schema, path) : {};
+    if (typeof tree.value !== "string") return tree.value;
+    const text = tree.value.trim();
+    if (text === "" && schema.type === "object") return {};
+    if (allows(schema, "integer") && INTEGER.test(text)) return Number(text);
+    if (allows(schema, "boolean")) return BOOLEANS.get(text.toLowerCase()) ?? text;
+    return schema.enum?.find((choice) => String(choice).toLowerCase() === text.toLowerCase()) ?? text;
+  }
+
+  #object(tree: Tree, schema: Schema, path: Path): object {
+    if (hasText(tree)) {
+      const text = formatValue(String(tree.value).trim());
+      throw new LineMistake(
+        tree.line,
+        `${formatPath(path)} has the stray text ${text}. Remove it, or make it a comment.`,
+      );
+    }
+    const found = new Map<string, { field: Schema; trees: Tree[] }>();
+    for (const [spelling, child] of tree.fields ?? []) {
+      const name = this.#rules.aliases?.get(spelling) ?? spelling;
+      const field = fieldOf(schema, name);
+      const earlier = found.get(name)?.trees;
+      if (!field) this.#skipOrRefuse(spelling, child, schema, path);
+      else if (!earlier) found.set(name, { field, trees: [child] });
+      else if (field.items) earlier.push(child);
+      else {
+        const message = `${formatPath([...path, name])} is also given on line ${earlier[0]?.line}. Keep one.`;
+        throw new LineMistake(child.line, message);
+      }
+    }
+    return Object.fromEntries(
+      Array.from(found, ([name, { field, trees }]) => {
+        const first = trees[0] as Tree;
+        const { items } = field;
+        const whole = items ? { line: first.line, items: trees.flatMap((each) => itemsOf(each, items)) } : first;
+        return [name, this.shape(whole, field, [...path, name])];
+      }),
+    );
+  }
+
+  #skipOrRefuse(name: string, { line }: Tree, parent: Schema, path: Path): void {
+    const verdict = this.#rules.judgeUnknown?.(name, parent, path);
+    if (verdict !== true) throw new LineMistake(line, verdict || unknownField(parent, path, name).message);
+    this.skipped.push({ name, line });
+  }
+}
+
+function hasText({ value }: Tree): boolean {
+  return typeof value === "string" && value.trim() !== "";
+}
+
+/** A list is a JSON array, a run of `<element>`s, text with commas, or one item alone. */
+function itemsOf(tree: Tree, itemSchema: Schema): readonly Tree[] {
+  const { line, value, fields, items } = tree;
+  if (items) return items;
+  if (fields?.length && !hasText(tree) && fields.every(([name]) => name === "element"))
+    return fields.map(([, item]) => item);
+  if (fields || typeof value !== "string" || allows(itemSchema, "object")) return [tree];
+  const mayHoldSpaces = itemSchema.pattern !== undefined && new RegExp(itemSchema.pattern).test("a b");
+  const pieces = value.split(mayHoldSpaces ? "," : /[\s,]/);
+  return pieces.filter((piece) => piece.trim() !== "").map((piece) => ({ line, value: piece }));
+}

@@ -1,0 +1,99 @@
+import type { XmlElement } from "@rgrove/parse-xml";
+import type { Node as JsonNode, ParseError } from "jsonc-parser";
+
+/** XML or JSON in one form, before a schema gives it types. Attributes and child elements are both fields. */
+export interface Tree {
+  readonly line: number;
+  /** An element's text, or a JSON scalar. */
+  readonly value?: unknown;
+  readonly fields?: readonly (readonly [name: string, tree: Tree])[];
+  readonly items?: readonly Tree[];
+}
+
+/** A mistake in a file, whose name the reader adds. */
+export class LineMistake extends Error {
+  readonly line: number;
+
+  constructor(line: number, message: string) {
+    super(message);
+    this.line = line;
+  }
+}
+
+type LineAt = (offset: number) => number;
+
+/** The content decides between XML and JSON. An XML root element becomes the one field of the result. */
+export function parseTree(source: string): Promise<Tree> {
+  const text = source.replace(/\r\n?/g, "\n");
+  const lineAt = lineFinder(text);
+  const start = text.search(/\S/);
+  if (start < 0) throw new LineMistake(1, "the file is empty.");
+  // XML allows nothing before its declaration, but a blank line there has only one meaning.
+  const parse = text[start] === "<" ? parseXmlTree : parseJsonTree;
+  return parse(text.slice(start), (offset) => lineAt(start + offset));
+}
+
+function lineFinder(text: string): LineAt {
+  const ends = Array.from(text.matchAll(/\n/g), (match) => match.index);
+  return (offset) => {
+    let [low, high] = [0, ends.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((ends[middle] ?? 0) < offset) low = middle + 1;
+      else high = middle;
+    }
+    return low + 1;
+  };
+}
+
+async function parseXmlTree(text: string, lineAt: LineAt): Promise<Tree> {
+  const xml = await import("@rgrove/parse-xml");
+  let root: XmlElement;
+  try {
+    root = xml.parseXml(text, { includeOffsets: true }).root as XmlElement;
+  } catch (error) {
+    if (!(error instanceof xml.XmlError)) throw error;
+    const [cause] = error.message.split(" (line ");
+    throw new LineMistake(lineAt(0) + error.line - 1, `this is not well-formed XML: ${cause}.`);
+  }
+  const prefix = root.name.slice(0, root.name.indexOf(":") + 1);
+  const toField = (element: XmlElement): [string, Tree] => {
+    const elements = element.children.filter((child) => child instanceof xml.XmlElement);
+    const value = element.children.map((child) => (child instanceof xml.XmlText ? child.text : "")).join("");
+    const fields = [...attributesOf(element, text, lineAt), ...elements.map(toField)];
+    const name = element.name.startsWith(prefix) ? element.name.slice(prefix.length) : element.name;
+    return [name, { line: lineAt(element.start), value, ...(fields.length > 0 && { fields }) }];
+  };
+  return { line: lineAt(root.start), fields: [toField(root)] };
+}
+
+function attributesOf(element: XmlElement, text: string, lineAt: LineAt): [string, Tree][] {
+  // The parser gives the place of elements only. Attributes follow the element's name, in order.
+  const attribute = /(\s+)[^\s=]+\s*=\s*(?:"[^"]*"|'[^']*')/y;
+  attribute.lastIndex = element.start + 1 + element.name.length;
+  return Object.entries(element.attributes)
+    .map(([name, value]): [string, Tree] => {
+      const offset = attribute.lastIndex + (attribute.exec(text)?.[1]?.length ?? 0);
+      return [name, { line: lineAt(offset), value }];
+    })
+    .filter(([name]) => !/^(xmlns$|xmlns:|xml:|xsi:)/.test(name));
+}
+
+async function parseJsonTree(text: string, lineAt: LineAt): Promise<Tree> {
+  const { default: json } = await import("jsonc-parser");
+  const errors: ParseError[] = [];
+  const root = json.parseTree(text, errors, { allowTrailingComma: true });
+  const [error] = errors;
+  if (error || !root) {
+    const cause = error ? json.printParseErrorCode(error.error).replace(/\B[A-Z]/g, " $&") : "value expected";
+    throw new LineMistake(lineAt(error?.offset ?? 0), `this is neither XML nor valid JSON: ${cause.toLowerCase()}.`);
+  }
+  const toTree = ({ type, offset, value, children = [] }: JsonNode): Tree => {
+    const line = lineAt(offset);
+    if (type === "array") return { line, items: children.map(toTree) };
+    if (type !== "object") return { line, value };
+    const pairs = children.map((property) => property.children as [JsonNode, JsonNode]);
+    return { line, fields: pairs.map(([name, member]) => [name.value, toTree(member)]) };
+  };
+  return toTree(root);
+}

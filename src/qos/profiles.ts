@@ -1,0 +1,234 @@
+import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
+import { formatValue, type Path } from "../config/check.js";
+import { type Document, mistakeIn, readDocument } from "../config/document.js";
+import { suggestion } from "../config/nearest-name.js";
+import { record } from "../config/schema.js";
+import { type PartialQos, type QosOf, standardQos } from "./entity-qos.js";
+import { fromFile } from "./file-policies.js";
+import { Glob, parseFnmatch } from "./glob.js";
+import { POLICY_SCHEMAS } from "./policy-schemas.js";
+import {
+  type LibraryData,
+  type ProfileData,
+  type ProfileFileData,
+  profileFormat,
+  SECTION_KINDS,
+  SECTION_NAMES,
+  type SectionData,
+  type SectionName,
+} from "./profile-format.js";
+import { isFields, resolveQos } from "./resolve.js";
+
+const MAX_INHERITANCE_DEPTH = 100;
+const ALL_POLICIES = record(POLICY_SCHEMAS);
+
+/** A profile or a section: what has a name and may inherit. */
+interface Definition {
+  /** `Library::Profile`, or `Library::Profile::Section`. */
+  readonly name: string;
+  readonly path: Path;
+  readonly baseNames: readonly string[];
+}
+
+interface Profile extends Definition {
+  readonly sections: Section[];
+}
+
+interface Section extends Definition {
+  readonly profile: Profile;
+  readonly entity: SectionName;
+  readonly topicFilter: string | undefined;
+  readonly changes: object;
+}
+
+/** One look-up. `done` keeps a base that is reached twice from being worked out twice. */
+interface Search {
+  readonly entity: SectionName;
+  readonly topic: string | undefined;
+  readonly trail: Definition[];
+  readonly done: Map<Definition, object>;
+}
+
+export type QosOfSection<Name extends SectionName> = QosOf<(typeof SECTION_KINDS)[Name]>;
+
+/** The profiles of one file, with inheritance. */
+export class Profiles {
+  readonly #document: Document<ProfileFileData>;
+  readonly #named = new Map<string, Profile | Section>();
+  readonly #profiles: Profile[] = [];
+
+  static async read(file: string | URL): Promise<Profiles> {
+    const document = await readDocument<ProfileFileData>(file, profileFormat());
+    const profiles = new Profiles(document);
+    if (document.skipped.length > 0) {
+      const message = `${file}: skipped what is not standard QoS: ${document.skipped.join(", ")}.`;
+      process.emitWarning(message, "DdsWarning");
+    }
+    return profiles;
+  }
+
+  private constructor(document: Document<ProfileFileData>) {
+    this.#document = document;
+    for (const [index, library] of document.data.qos_library.entries())
+      this.#addLibrary(library, ["qos_library", index]);
+    // A mistake shows when the file is loaded, not on the day when its profile is first used.
+    for (const profile of this.#profiles) {
+      this.#inherited(profile, newSearch("topic_qos", undefined));
+      for (const section of profile.sections) this.#resolve(section, section.entity, section.topicFilter);
+    }
+  }
+
+  get names(): string[] {
+    return this.#profiles.map(({ name }) => name);
+  }
+
+  qosOf<Name extends SectionName>(entity: Name, name: string, topic?: string): QosOfSection<Name> {
+    const exact = this.#named.get(name);
+    const [found, rival] = exact ? [exact] : this.#profiles.filter((profile) => profile.name.endsWith(`::${name}`));
+    if (found && !rival) return this.#resolve(found, entity, topic);
+    const problem = rival ? "several profiles are" : "no profile is";
+    throw new DdsError(RETCODE_BAD_PARAMETER, `${problem} called ${this.#withChoices(name)}`);
+  }
+
+  #withChoices(name: string): string {
+    const { names } = this;
+    return `${formatValue(name)}.${suggestion(String(name), names)} The file has ${formatValue(names)}.`;
+  }
+
+  #addLibrary(library: LibraryData, path: Path): void {
+    for (const [index, data] of (library.qos_profile ?? []).entries()) {
+      const profile = this.#addProfile(library, data, [...path, "qos_profile", index]);
+      for (const [entity, section, at] of sectionsOf(data, profile.path))
+        this.#addSection(profile, entity, section, at);
+    }
+    // §7.3.2.4.4: a section outside any profile is a profile of its own.
+    const lone = new Map<string, Profile>();
+    for (const [entity, { name, ...section }, at] of sectionsOf(library, path)) {
+      if (name === undefined) throw mistakeIn(this.#document, at, `a ${entity} outside a qos_profile needs a name.`);
+      const profile = lone.get(name) ?? this.#addProfile(library, { name }, at);
+      lone.set(name, profile);
+      this.#addSection(profile, entity, section, at);
+    }
+  }
+
+  #addProfile(library: LibraryData, { name, base_name = [] }: ProfileData, path: Path): Profile {
+    const profile = { name: `${library.name}::${name}`, path, baseNames: base_name, sections: [] };
+    this.#refuseRepeat(profile, this.#named.get(profile.name), formatValue(profile.name));
+    this.#named.set(profile.name, profile);
+    this.#profiles.push(profile);
+    return profile;
+  }
+
+  #addSection(profile: Profile, entity: SectionName, data: SectionData, path: Path): void {
+    const name = data.name === undefined ? profile.name : `${profile.name}::${data.name}`;
+    const topicFilter = data.topic_filter;
+    const changes = fromFile(ALL_POLICIES, data) as object;
+    const section = { name, path, baseNames: data.base_name ?? [], profile, entity, topicFilter, changes };
+    const twin = profile.sections.find(
+      (other) => other.entity === entity && other.name === name && other.topicFilter === topicFilter,
+    );
+    this.#refuseRepeat(section, twin, `The ${entity} of ${formatValue(name)}`);
+    profile.sections.push(section);
+    if (!this.#named.has(name)) this.#named.set(name, section);
+  }
+
+  #refuseRepeat(definition: Definition, earlier: Definition | undefined, what: string): void {
+    if (!earlier) return;
+    const message = `${what} is also defined at ${this.#document.placeOf(earlier.path)}. Rename or remove one.`;
+    throw mistakeIn(this.#document, definition.path, message);
+  }
+
+  #resolve<Name extends SectionName>(
+    start: Profile | Section,
+    entity: Name,
+    topic: string | undefined,
+  ): QosOfSection<Name> {
+    const kind = SECTION_KINDS[entity];
+    const changes = this.#changes(start, newSearch(entity, topic)) as PartialQos<QosOfSection<Name>>;
+    const subject = `${this.#document.placeOf(start.path)}: ${entity} of ${formatValue(start.name)}`;
+    return resolveQos(kind, standardQos(kind), changes, subject);
+  }
+
+  /** Later wins: the profile's bases, then the section's bases, then the section. */
+  #changes(start: Profile | Section, search: Search): object {
+    const profile = "profile" in start ? start.profile : start;
+    const section = this.#choose(start, profile, search);
+    const inherited = this.#inherited(profile, search);
+    return section ? overlay(overlay(inherited, this.#inherited(section, search)), section.changes) : inherited;
+  }
+
+  /** §7.3.2.4.3: filters are tried in order, and come before a section with none. */
+  #choose(start: Profile | Section, profile: Profile, { entity, topic }: Search): Section | undefined {
+    if ("entity" in start && start.entity === entity && start.topicFilter === topic) return start;
+    const all = profile.sections.filter((section) => section.entity === entity);
+    const sections = "entity" in start ? all.filter(({ name }) => name === start.name) : all;
+    const filtered = sections.find(
+      ({ topicFilter }) => topicFilter !== undefined && new Glob(parseFnmatch(topicFilter)).test(topic ?? ""),
+    );
+    if (filtered) return filtered;
+    const plain = "entity" in start ? sections : sections.filter(({ topicFilter }) => topicFilter === undefined);
+    const unnamed = plain.find(({ name }) => name === start.name);
+    if (unnamed || plain.length <= 1) return unnamed ?? plain[0];
+    const names = formatValue(plain.map(({ name }) => name));
+    throw mistakeIn(
+      this.#document,
+      start.path,
+      `${formatValue(start.name)} has several ${entity}. Name one: ${names}.`,
+    );
+  }
+
+  #inherited(heir: Profile | Section, search: Search): object {
+    const known = search.done.get(heir);
+    if (known) return known;
+    const { trail } = search;
+    const refuse = (message: string) => mistakeIn(this.#document, [...heir.path, "base_name"], message);
+    if (trail.includes(heir)) {
+      throw refuse(`base_name goes in a circle: ${formatValue([...trail, heir].map(({ name }) => name))}.`);
+    }
+    if (trail.length > MAX_INHERITANCE_DEPTH) throw refuse(`base_name may go at most ${MAX_INHERITANCE_DEPTH} deep.`);
+    trail.push(heir);
+    let changes = {};
+    for (const baseName of heir.baseNames) {
+      const base = this.#findFrom(heir, baseName);
+      if (!base) throw refuse(`base_name names no profile: ${this.#withChoices(baseName)}`);
+      changes = overlay(changes, this.#changes(base, search));
+    }
+    trail.pop();
+    search.done.set(heir, changes);
+    return changes;
+  }
+
+  /** Looks in the innermost scope first, as IDL does. */
+  #findFrom(heir: Definition, name: string): Profile | Section | undefined {
+    const scopes = heir.name.split("::");
+    for (let depth = scopes.length; depth >= 0; depth--) {
+      const found = this.#named.get([...scopes.slice(0, depth), name.replace(/^::/, "")].join("::"));
+      if (found && (found !== heir || depth <= 1)) return found;
+    }
+    return undefined;
+  }
+}
+
+function newSearch(entity: SectionName, topic: string | undefined): Search {
+  return { entity, topic, trail: [], done: new Map() };
+}
+
+function sectionsOf(owner: ProfileData | LibraryData, path: Path): [SectionName, SectionData, Path][] {
+  return SECTION_NAMES.flatMap((entity) =>
+    (owner[entity] ?? []).map((section, index): [SectionName, SectionData, Path] => [
+      entity,
+      section,
+      [...path, entity, index],
+    ]),
+  );
+}
+
+function overlay(under: object, over: object): object {
+  const merged: Record<string, unknown> = { ...under };
+  for (const [name, value] of Object.entries(over)) {
+    const below = merged[name];
+    const isNested = isFields(value) && !ArrayBuffer.isView(value) && isFields(below);
+    merged[name] = isNested ? overlay(below, value) : value;
+  }
+  return merged;
+}
