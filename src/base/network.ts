@@ -34,7 +34,7 @@ export type Message = readonly Buffer[];
 
 /** The way to one peer. Either kind may lose messages; neither blocks or throws. */
 export interface Link {
-  readonly kind: "zmq" | "udp";
+  readonly kind: "zmq" | "udp" | "local";
   readonly address: Address;
   /** The most that one message may hold, header included. */
   readonly maxMessageBytes: number;

@@ -89,3 +89,8 @@ function isFiniteTime(value: Time_t | undefined): boolean {
 function isWithin(value: number | undefined, max: number): boolean {
   return value !== undefined && Number.isInteger(value) && value >= 0 && value <= max;
 }
+
+export function timeOf(millisecondsSince1970: number): Time_t {
+  const sec = Math.floor(millisecondsSince1970 / 1000);
+  return { sec, nanosec: Math.floor((millisecondsSince1970 - sec * 1000) * 1e6) };
+}

@@ -1,0 +1,11 @@
+/** Names an instance or an entity within this process. */
+export type InstanceHandle_t = number;
+
+export const HANDLE_NIL: InstanceHandle_t = 0;
+
+let lastHandle = HANDLE_NIL;
+
+/** Never repeats, so a handle from one entity cannot pass for a handle of another. */
+export function newHandle(): InstanceHandle_t {
+  return ++lastHandle;
+}

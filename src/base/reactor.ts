@@ -1,0 +1,126 @@
+import { Heap, type Slot } from "./heap.js";
+import type { Clock } from "./network.js";
+
+export type Task = () => void;
+
+/** How long work may go on before sockets and timers must get a turn. */
+const SLICE_MS = 2;
+const WORK_PER_CHECK = 64;
+/** Virtual time stands still while code runs, so a slice is bounded in work too. */
+const MAX_CHECKS_PER_SLICE = 128;
+
+/**
+ * Drives one participant. Work comes in turns: a message, the timers that are due, or what API calls left to do.
+ * A turn ends with its tasks, which call listeners, and then with sending, so that replies share a message.
+ */
+export class Reactor {
+  /** When the current turn began. Outside a turn, ask the clock. */
+  now: number;
+  readonly #timers = new Heap<Task>();
+  readonly #tasks = new Set<Task>();
+  readonly #sends = new Set<Task>();
+  #turnIsComing = false;
+  #stopped = false;
+  #alarmAt = Infinity;
+  #cancelAlarm: Task | undefined;
+  #slice: { endsAt: number; checks: number; nextTurn: Promise<void> } | undefined;
+  #work = 0;
+
+  constructor(readonly clock: Clock) {
+    this.now = clock.now();
+  }
+
+  turn(work?: Task): void {
+    if (this.#stopped) return;
+    this.now = this.clock.now();
+    this.#turnIsComing = true;
+    try {
+      work?.();
+      while (this.#tasks.size > 0 || this.#sends.size > 0) {
+        runAll(this.#tasks);
+        runAll(this.#sends);
+      }
+    } finally {
+      this.#turnIsComing = false;
+    }
+  }
+
+  /** Runs `task` once, when no state is half changed, and never inside the call that asked for it. */
+  soon(task: Task): void {
+    this.#tasks.add(task);
+    this.#expectTurn();
+  }
+
+  /** Runs `send` once, after the turn's tasks. */
+  sendSoon(send: Task): void {
+    this.#sends.add(send);
+    this.#expectTurn();
+  }
+
+  /** Sends now what would have waited for the end of the turn. */
+  sendNow(): void {
+    this.now = this.clock.now();
+    runAll(this.#sends);
+  }
+
+  /** Counts work done. Gives a promise to wait for when the event loop has been kept for too long. */
+  pace(work: number): Promise<void> | undefined {
+    this.#work += work;
+    if (this.#work < WORK_PER_CHECK) return undefined;
+    this.#work = 0;
+    const now = this.clock.now();
+    this.#slice ??= { endsAt: now + SLICE_MS, checks: 0, nextTurn: this.clock.nextTurn().then(this.#endSlice) };
+    const isSpent = now >= this.#slice.endsAt || ++this.#slice.checks >= MAX_CHECKS_PER_SLICE;
+    return isSpent ? this.#slice.nextTurn : undefined;
+  }
+
+  setTimer(timer: Slot<Task>, at: number): void {
+    if (at === Infinity) this.#timers.remove(timer);
+    else this.#timers.place(timer, at);
+    this.#setAlarm();
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#cancelAlarm?.();
+    this.#tasks.clear();
+    this.#sends.clear();
+  }
+
+  #expectTurn(): void {
+    if (this.#turnIsComing) return;
+    this.#turnIsComing = true;
+    this.clock.defer(this.#emptyTurn);
+  }
+
+  /** An alarm that has become too early is left alone: one idle turn costs less than moving it every time. */
+  #setAlarm(): void {
+    const at = this.#timers.first?.at ?? Infinity;
+    if (at >= this.#alarmAt || this.#stopped) return;
+    this.#cancelAlarm?.();
+    this.#alarmAt = at;
+    this.#cancelAlarm = this.clock.setAlarm(at, () => this.turn(this.#runTimers));
+  }
+
+  readonly #runTimers = () => {
+    try {
+      for (let due = this.#timers.takeUpTo(this.now); due; due = this.#timers.takeUpTo(this.now)) due();
+    } finally {
+      this.#alarmAt = Infinity;
+      this.#setAlarm();
+    }
+  };
+
+  readonly #emptyTurn = () => this.turn();
+
+  readonly #endSlice = () => {
+    this.#slice = undefined;
+  };
+}
+
+function runAll(tasks: Set<Task>): void {
+  for (const task of tasks) {
+    tasks.delete(task);
+    task();
+  }
+}

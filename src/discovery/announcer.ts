@@ -1,0 +1,77 @@
+import type { Transport } from "../base/network.js";
+import { timeOf, toMilliseconds } from "../base/time.js";
+import { Timer } from "../base/timers.js";
+import { ChangeEncoder } from "../rtps/change-encoder.js";
+import { encodeInlineQos } from "../rtps/inline-qos.js";
+import { messageHeader } from "../rtps/message-builder.js";
+import { Pid } from "../rtps/parameter-ids.js";
+import { ParameterWriter } from "../rtps/parameter-writer.js";
+import { DISPOSED, guidOf, PARTICIPANT_ANNOUNCER, PARTICIPANT_ENTITY, UNREGISTERED } from "../rtps/protocol.js";
+import type { Router } from "../rtps/router.js";
+import type { PayloadKind } from "../rtps/submessages.js";
+import { encodeParticipantData, type ParticipantData } from "./participant-data.js";
+import type { RemotePeer } from "./peer.js";
+
+const FIRST_PERIOD_MS = 50;
+const LONGEST_PERIOD_MS = 2000;
+/** So that several may be lost in a row. */
+const ANNOUNCEMENTS_PER_LEASE = 6;
+
+/** Tells the domain that this participant is here: often at first, then well within its lease. */
+export class Announcer {
+  readonly #encoder: ChangeEncoder;
+  readonly #timer: Timer;
+  #message: Buffer = Buffer.alloc(0);
+  #sn = 0;
+  #period = FIRST_PERIOD_MS;
+  #steadyPeriod = LONGEST_PERIOD_MS;
+
+  constructor(
+    private readonly router: Router,
+    private readonly transport: Transport,
+    private readonly peers: () => Iterable<RemotePeer>,
+  ) {
+    this.#encoder = new ChangeEncoder(PARTICIPANT_ANNOUNCER, Infinity, router.reactor.clock);
+    this.#timer = new Timer(router.reactor, () => this.#announce());
+  }
+
+  update(data: ParticipantData): void {
+    this.#message = this.#encode("sample", encodeParticipantData(data), undefined);
+    this.#steadyPeriod = Math.max(1, Math.min(toMilliseconds(data.lease) / ANNOUNCEMENTS_PER_LEASE, LONGEST_PERIOD_MS));
+    this.#period = FIRST_PERIOD_MS;
+    this.#announce();
+  }
+
+  announceTo(peer: RemotePeer): void {
+    peer.udp.link.send([this.#message]);
+  }
+
+  sayGoodbye(): void {
+    this.#timer.cancel();
+    if (this.#sn === 0) return;
+    const guid = guidOf(this.router.prefix, PARTICIPANT_ENTITY);
+    const key = ParameterWriter.payload().begin(Pid.PARTICIPANT_GUID).hex(guid).finish();
+    this.#message = this.#encode("key", key, encodeInlineQos({ keyHash: guid, status: DISPOSED | UNREGISTERED }));
+    for (const peer of this.peers()) if (peer.control !== peer.udp) peer.control.link.send([this.#message]);
+    this.#sendToAll();
+  }
+
+  #announce(): void {
+    this.#sendToAll();
+    this.#timer.set(this.router.reactor.clock.now() + Math.min(this.#period, this.#steadyPeriod));
+    this.#period = Math.min(3 * this.#period, LONGEST_PERIOD_MS);
+  }
+
+  /** Known peers get their own copy, since a peer that found us by unicast may hear no multicast. */
+  #sendToAll(): void {
+    this.transport.announce(this.#message);
+    for (const peer of this.peers()) this.announceTo(peer);
+  }
+
+  #encode(kind: PayloadKind, payload: Buffer, inlineQos: Buffer | undefined): Buffer {
+    const { clock } = this.router.reactor;
+    const time = timeOf(clock.wallTime(clock.now()));
+    const { bytes, start, end } = this.#encoder.encode(++this.#sn, kind, payload, inlineQos, time);
+    return Buffer.concat([messageHeader(this.router.prefix), bytes.subarray(start, end)]);
+  }
+}

@@ -1,0 +1,136 @@
+import { timeOf } from "../base/time.js";
+import type { Change } from "../rtps/change.js";
+import { ChangeEncoder } from "../rtps/change-encoder.js";
+import { ChangeLog } from "../rtps/change-log.js";
+import { encodeInlineQos } from "../rtps/inline-qos.js";
+import { PROTOCOL_PRIORITY } from "../rtps/outbox.js";
+import { DISPOSED, type EntityId, guidOf, UNREGISTERED } from "../rtps/protocol.js";
+import type { Router } from "../rtps/router.js";
+import type { PayloadKind, ReceivedChange } from "../rtps/submessages.js";
+import { RtpsWriter } from "../rtps/writer.js";
+import { WriterProxy } from "../rtps/writer-proxy.js";
+import type { RemotePeer } from "./peer.js";
+
+const MAX_ANNOUNCEMENT_BYTES = 1024 * 1024;
+
+/** A built-in writer and reader, with their bits in PID_BUILTIN_ENDPOINT_SET (RTPS 2.5 §9.3.2). */
+export interface ChannelIds {
+  readonly writerId: EntityId;
+  readonly readerId: EntityId;
+  readonly writerBit: number;
+  readonly readerBit: number;
+}
+
+export interface ChannelListener {
+  onChange(peer: RemotePeer, change: ReceivedChange): void;
+  /** Changes were missed, perhaps removals. The peer is about to send all that it holds again. */
+  onResync?(peer: RemotePeer): void;
+  onCaughtUp?(peer: RemotePeer): void;
+}
+
+/** A reliable built-in topic that keeps the latest value of each key, for every peer, however late it comes. */
+export class BuiltinChannel {
+  readonly #writer: RtpsWriter;
+  readonly #encoder: ChangeEncoder;
+  readonly #latest = new Map<string, Change>();
+  readonly #proxies = new Map<RemotePeer, WriterProxy>();
+
+  constructor(
+    private readonly ids: ChannelIds,
+    private readonly router: Router,
+    private readonly listener: ChannelListener,
+  ) {
+    this.#writer = new RtpsWriter(ids.writerId, new ChangeLog(true, 0), PROTOCOL_PRIORITY, router.reactor);
+    this.#encoder = new ChangeEncoder(ids.writerId, Infinity, router.reactor.clock);
+    router.addWriter(this.#writer);
+  }
+
+  /** Whether `peer` has answered on this channel, and so knows of us. */
+  isKnownTo(peer: RemotePeer): boolean {
+    return this.#writer.readers.get(guidOf(peer.prefix, this.ids.readerId))?.isReady ?? true;
+  }
+
+  /** Whether all that `peer` held when we met it has come. */
+  hasHistoryOf(peer: RemotePeer): boolean {
+    return this.#proxies.get(peer)?.hasHistory ?? true;
+  }
+
+  put(keyHash: string, payload: Buffer): void {
+    this.#latest.set(keyHash, this.#write(keyHash, "sample", payload, 0));
+  }
+
+  remove(keyHash: string, key: Buffer): void {
+    this.#writer.log.withdraw(this.#write(keyHash, "key", key, DISPOSED | UNREGISTERED));
+    this.#latest.delete(keyHash);
+  }
+
+  connect(peer: RemotePeer): void {
+    const { readerId, readerBit, writerBit } = this.ids;
+    if (peer.isDcps || peer.data.builtinEndpoints & readerBit) {
+      const terms = { readerId, outbox: peer.control, reliable: true, durable: true, answers: true };
+      this.#writer.addReader(guidOf(peer.prefix, readerId), terms);
+    }
+    if (peer.isDcps || peer.data.builtinEndpoints & writerBit) this.#listenTo(peer);
+  }
+
+  disconnect(peer: RemotePeer): void {
+    this.#writer.removeReader(guidOf(peer.prefix, this.ids.readerId));
+    this.#stopListeningTo(peer);
+  }
+
+  #listenTo(peer: RemotePeer): void {
+    const { router, listener } = this;
+    const terms = { ...this.ids, outbox: peer.control, reliable: true, greets: peer.isDcps, skipsHistory: false };
+    let isCaughtUp = false;
+    const sink = {
+      accept(change: ReceivedChange) {
+        router.dropIfMalformed(() => listener.onChange(peer, change));
+        return true;
+      },
+      onLost: () => {
+        if (peer.isDcps && listener.onResync) router.reactor.soon(resync);
+      },
+      onProgress() {
+        if (isCaughtUp || !proxy.hasHistory) return;
+        isCaughtUp = true;
+        listener.onCaughtUp?.(peer);
+      },
+    };
+    const resync = () => {
+      if (this.#proxies.get(peer) !== proxy) return;
+      listener.onResync?.(peer);
+      this.#stopListeningTo(peer);
+      this.#listenTo(peer);
+    };
+    const proxy = new WriterProxy({ ...terms, maxSampleBytes: MAX_ANNOUNCEMENT_BYTES }, sink, router.reactor);
+    this.#proxies.set(peer, proxy);
+    router.addProxy(peer.prefix, proxy);
+  }
+
+  #stopListeningTo(peer: RemotePeer): void {
+    const proxy = this.#proxies.get(peer);
+    if (proxy) this.router.removeProxy(peer.prefix, proxy);
+    this.#proxies.delete(peer);
+  }
+
+  #write(keyHash: string, kind: PayloadKind, payload: Buffer, status: number): Change {
+    const { log } = this.#writer;
+    const { reactor } = this.router;
+    const time = timeOf(reactor.clock.wallTime(reactor.clock.now()));
+    const encoded = this.#encoder.encode(log.lastSn + 1, kind, payload, encodeInlineQos({ keyHash, status }), time);
+    const change = { ...encoded, inHistory: true, superseded: false };
+    const earlier = this.#latest.get(keyHash);
+    if (earlier) this.#retire(earlier);
+    log.add(change);
+    reactor.soon(this.#publish);
+    return change;
+  }
+
+  /** Where peers act on every change, each is still delivered, so that a gap always means a real loss. */
+  #retire(change: Change): void {
+    if (this.listener.onResync) this.#writer.log.withdraw(change);
+    else this.#writer.log.supersede(change);
+  }
+
+  readonly #publish = () => this.#writer.publish();
+}

@@ -1,0 +1,187 @@
+import type { GuidPrefix, Transport } from "../base/network.js";
+import { Timer } from "../base/timers.js";
+import type { DomainParticipantQos } from "../qos/entity-qos.js";
+import { Pid } from "../rtps/parameter-ids.js";
+import { ParameterWriter } from "../rtps/parameter-writer.js";
+import { type Guid, VENDOR_ID } from "../rtps/protocol.js";
+import type { Router } from "../rtps/router.js";
+import { Announcer } from "./announcer.js";
+import { BuiltinChannel, type ChannelIds } from "./builtin-channel.js";
+import type { Endpoint } from "./endpoint.js";
+import { encodeEndpointData, type Role } from "./endpoint-data.js";
+import { LivelinessProtocol, PARTICIPANT_MESSAGES } from "./liveliness-protocol.js";
+import { Matcher } from "./matcher.js";
+import { OwnPeer, type RemotePeer } from "./peer.js";
+import { type Departure, PeerTable } from "./peer-table.js";
+import { RemoteEndpoints } from "./remote-endpoints.js";
+import { ownProperties } from "./wire-properties.js";
+
+const CHANNELS: Readonly<Record<Role, ChannelIds>> = {
+  writer: { writerId: 0x000003c2, readerId: 0x000003c7, writerBit: 1 << 2, readerBit: 1 << 3 },
+  reader: { writerId: 0x000004c2, readerId: 0x000004c7, writerBit: 1 << 4, readerBit: 1 << 5 },
+  // With no bits, only our own participants use it: other vendors lay their topic announcements out otherwise.
+  topic: { writerId: 0x000002c2, readerId: 0x000002c7, writerBit: 0, readerBit: 0 },
+};
+const PARTICIPANT_ANNOUNCER_BITS = 0b11;
+const STANDARD_ENDPOINTS = [CHANNELS.writer, CHANNELS.reader, PARTICIPANT_MESSAGES].reduce(
+  (bits, { writerBit, readerBit }) => bits | writerBit | readerBit,
+  PARTICIPANT_ANNOUNCER_BITS,
+);
+const GREETING_DELAYS_MS = [20, 40, 80, 160, 320, 640];
+
+/** Hears of what other participants have, bar what is ignored. */
+export interface DiscoveryListener {
+  onPeer(peer: RemotePeer): void;
+  onPeerRemoved(peer: RemotePeer): void;
+  onEndpoint(endpoint: Endpoint, isNew: boolean): void;
+  onEndpointRemoved(endpoint: Endpoint): void;
+  onInconsistentTopic(topicName: string, explanation: string): void;
+  onLimitReached(limit: "max_peers" | "max_endpoints"): void;
+}
+
+/** Announces one participant and its endpoints, learns of the others, and has them matched. */
+export class Discovery {
+  readonly self: OwnPeer;
+  readonly peers: PeerTable;
+  readonly matcher: Matcher;
+  readonly liveliness: LivelinessProtocol;
+  readonly #remote: RemoteEndpoints;
+  readonly #announcer: Announcer;
+  readonly #channels: Readonly<Record<Role, BuiltinChannel>>;
+  readonly #ignoredEndpoints = new Set<Guid>();
+  readonly #ignoredTopics = new Set<string>();
+
+  constructor(
+    private readonly domainId: number,
+    private readonly hostName: string,
+    private qos: DomainParticipantQos,
+    private readonly router: Router,
+    private readonly transport: Transport,
+    private readonly listener: DiscoveryListener,
+  ) {
+    const { max_peers, max_endpoints } = qos.network.limits;
+    this.self = new OwnPeer(router, VENDOR_ID);
+    this.matcher = new Matcher((topicName, explanation) => listener.onInconsistentTopic(topicName, explanation));
+    this.liveliness = new LivelinessProtocol(router, this.self.asserted);
+    this.peers = new PeerTable(domainId, max_peers, router, transport, {
+      onPeerAdded: (peer) => this.#connect(peer),
+      onPeerChanged: (peer) => listener.onPeer(peer),
+      onPeerRemoved: (peer, why) => this.#disconnect(peer, why),
+      onLimitReached: () => listener.onLimitReached("max_peers"),
+    });
+    this.#remote = new RemoteEndpoints(max_endpoints, {
+      onEndpoint: (endpoint, isNew) => this.#admit(endpoint, isNew),
+      onEndpointRemoved: (endpoint, why) => this.#dismiss(endpoint, why),
+      onLimitReached: () => listener.onLimitReached("max_endpoints"),
+    });
+    this.#announcer = new Announcer(router, transport, () => this.peers.all);
+    const channel = (role: Role) => new BuiltinChannel(CHANNELS[role], router, this.#remote.channelListener(role));
+    this.#channels = { topic: channel("topic"), writer: channel("writer"), reader: channel("reader") };
+  }
+
+  /** Other participants' writers, readers and topics, bar those ignored. */
+  get remoteEndpoints(): Endpoint[] {
+    return this.#remote.all.filter((endpoint) => !this.#isIgnored(endpoint));
+  }
+
+  /** Whether every known peer has told of all the endpoints that it had when we met it. */
+  get isCaughtUp(): boolean {
+    return this.peers.all.every((peer) => Object.values(this.#channels).every((channel) => channel.hasHistoryOf(peer)));
+  }
+
+  /** Joins the domain, or tells it of new QoS or addresses. */
+  announce(qos = this.qos): void {
+    const { unicast, multicast, zmqPort } = this.transport;
+    this.#announcer.update({
+      prefix: this.router.prefix,
+      vendorId: VENDOR_ID,
+      domainId: this.domainId,
+      domainTag: "",
+      name: qos.network.name,
+      lease: qos.network.lease_duration,
+      builtinEndpoints: STANDARD_ENDPOINTS,
+      discoveryAddresses: unicast,
+      discoveryGroups: multicast,
+      dataAddresses: unicast,
+      userData: qos.user_data.value,
+      properties: ownProperties(this.hostName, zmqPort),
+    });
+    this.qos = qos;
+    this.router.listener = this.peers;
+  }
+
+  onLinkReady(prefix: GuidPrefix): void {
+    const peer = this.peers.get(prefix);
+    if (peer) this.router.greet(prefix, peer.control);
+  }
+
+  /** Announces one of our own endpoints or its new QoS, and matches it. */
+  publish(endpoint: Endpoint): void {
+    this.#channels[endpoint.role].put(endpoint.data.guid, encodeEndpointData(endpoint.data));
+    this.matcher.update(endpoint);
+  }
+
+  withdraw(endpoint: Endpoint): void {
+    const { guid } = endpoint.data;
+    this.#channels[endpoint.role].remove(guid, ParameterWriter.payload().begin(Pid.ENDPOINT_GUID).hex(guid).finish());
+    this.matcher.remove(endpoint, "left");
+  }
+
+  ignoreEndpoint(endpoint: Endpoint): void {
+    this.#dismiss(endpoint, "ignored");
+    this.#ignoredEndpoints.add(endpoint.data.guid);
+  }
+
+  ignoreTopic(name: string): void {
+    for (const endpoint of this.remoteEndpoints)
+      if (endpoint.data.topicName === name) this.#dismiss(endpoint, "ignored");
+    this.#ignoredTopics.add(name);
+  }
+
+  leave(): void {
+    this.router.listener = undefined;
+    this.#announcer.sayGoodbye();
+  }
+
+  #connect(peer: RemotePeer): void {
+    this.#greet(peer, 0);
+    for (const channel of this.#allChannels()) channel.connect(peer);
+    this.listener.onPeer(peer);
+  }
+
+  /** Answers a newcomer at once, and again until it shows that it has heard. */
+  #greet(peer: RemotePeer, attempt: number): void {
+    const { reactor } = this.router;
+    const delay = GREETING_DELAYS_MS[attempt];
+    this.#announcer.announceTo(peer);
+    if (delay === undefined) return;
+    const again = () => this.#channels.writer.isKnownTo(peer) || this.#greet(peer, attempt + 1);
+    new Timer(reactor, again).set(reactor.now + delay);
+  }
+
+  #disconnect(peer: RemotePeer, why: Departure): void {
+    this.#remote.removeAllOf(peer, why);
+    for (const channel of this.#allChannels()) channel.disconnect(peer);
+    this.listener.onPeerRemoved(peer);
+  }
+
+  #allChannels(): BuiltinChannel[] {
+    return [...Object.values(this.#channels), this.liveliness.channel];
+  }
+
+  #admit(endpoint: Endpoint, isNew: boolean): void {
+    if (this.#isIgnored(endpoint)) return;
+    this.listener.onEndpoint(endpoint, isNew);
+    this.matcher.update(endpoint);
+  }
+
+  #dismiss(endpoint: Endpoint, why: Departure): void {
+    if (this.#isIgnored(endpoint)) return;
+    this.matcher.remove(endpoint, why);
+    this.listener.onEndpointRemoved(endpoint);
+  }
+
+  #isIgnored({ data }: Endpoint): boolean {
+    return this.#ignoredEndpoints.has(data.guid) || this.#ignoredTopics.has(data.topicName);
+  }
+}

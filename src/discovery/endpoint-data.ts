@@ -1,0 +1,59 @@
+import type { Address } from "../base/network.js";
+import { standardQos, type TopicQos } from "../qos/entity-qos.js";
+import type { OfferedQos, RequestedQos } from "../qos/matching.js";
+import { Pid } from "../rtps/parameter-ids.js";
+import type { ParameterList, Properties } from "../rtps/parameter-list.js";
+import { ParameterWriter } from "../rtps/parameter-writer.js";
+import { type Guid, guidOf, PARTICIPANT_ENTITY, prefixOf } from "../rtps/protocol.js";
+import { readQos, writeQos } from "./qos-parameters.js";
+
+interface AnnouncedQos {
+  writer: OfferedQos;
+  reader: RequestedQos;
+  topic: TopicQos;
+}
+
+export type Role = keyof AnnouncedQos;
+
+/** What is announced of a writer, a reader or a topic (SEDP). */
+export interface EndpointData<R extends Role = Role> {
+  readonly guid: Guid;
+  readonly topicName: string;
+  readonly typeName: string;
+  readonly qos: AnnouncedQos[R];
+  /** Where it receives, if not at its participant's addresses. */
+  readonly addresses: readonly Address[];
+  readonly properties: Properties;
+}
+
+function inheritedDefaults() {
+  const { presentation, partition, group_data } = standardQos("Publisher");
+  return { presentation, partition, group_data, topic_data: { value: new Uint8Array(0) } };
+}
+
+const DEFAULTS: { readonly [R in Role]: () => AnnouncedQos[R] } = {
+  writer: () => ({ ...standardQos("DataWriter"), ...inheritedDefaults() }),
+  reader: () => ({ ...standardQos("DataReader"), ...inheritedDefaults() }),
+  topic: () => standardQos("Topic"),
+};
+
+export function encodeEndpointData(data: EndpointData): Buffer {
+  const out = ParameterWriter.payload();
+  out.begin(Pid.ENDPOINT_GUID).hex(data.guid);
+  out.begin(Pid.PARTICIPANT_GUID).hex(guidOf(prefixOf(data.guid), PARTICIPANT_ENTITY));
+  out.begin(Pid.TOPIC_NAME).string(data.topicName);
+  out.begin(Pid.TYPE_NAME).string(data.typeName);
+  writeQos(out, data.qos);
+  return out.properties(data.properties).finish();
+}
+
+export function decodeEndpointData<R extends Role>(role: R, list: ParameterList): EndpointData<R> {
+  return {
+    guid: list.require(Pid.ENDPOINT_GUID).hex(16),
+    topicName: list.require(Pid.TOPIC_NAME).string(),
+    typeName: list.require(Pid.TYPE_NAME).string(),
+    qos: readQos(list, DEFAULTS[role]()),
+    addresses: list.locators(Pid.UNICAST_LOCATOR),
+    properties: list.properties(),
+  };
+}

@@ -1,0 +1,26 @@
+import type { InstanceHandle_t } from "../base/handles.js";
+import type { QosPolicyId_t } from "../qos/policies.js";
+import type { EndpointData, Role } from "./endpoint-data.js";
+import type { Peer } from "./peer.js";
+import type { Departure } from "./peer-table.js";
+
+/** A writer, reader or topic that discovery knows, of this participant or another. */
+export interface Endpoint<R extends Role = Role> {
+  readonly role: R;
+  readonly handle: InstanceHandle_t;
+  readonly peer: Peer;
+  data: EndpointData<R>;
+}
+
+/** How one of our own writers or readers hears of its counterparts. */
+export interface MatchListener<Other extends Role> {
+  onMatched(other: Endpoint<Other>): void;
+  /** A matched counterpart has changed its QoS, and still matches. */
+  onChanged?(other: Endpoint<Other>): void;
+  onUnmatched(other: Endpoint<Other>, why: Departure): void;
+  onIncompatible(policies: readonly QosPolicyId_t[], explanation: string): void;
+}
+
+export function hasRole<R extends Role>(endpoint: Endpoint, role: R): endpoint is Endpoint<R> {
+  return endpoint.role === role;
+}

@@ -1,0 +1,95 @@
+import { trace } from "../base/trace.js";
+import { explainIncompatibility, incompatiblePolicies } from "../qos/matching.js";
+import { partitionsMatch } from "../qos/partition.js";
+import { type Endpoint, hasRole, type MatchListener } from "./endpoint.js";
+import type { Departure } from "./peer-table.js";
+import { typeMismatch } from "./type-matching.js";
+
+type Writer = Endpoint<"writer">;
+type Reader = Endpoint<"reader">;
+type Verdict = "matched" | "incompatible" | "inconsistent" | "apart";
+
+interface TopicMembers {
+  /** With the verdict on each reader that it has been compared with. */
+  readonly writers: Map<Writer, Map<Reader, Verdict>>;
+  readonly readers: Set<Reader>;
+}
+
+/** Decides which writers and readers match (MATCH-1), and tells those that are ours of every change. */
+export class Matcher {
+  readonly writerListeners = new WeakMap<Endpoint, MatchListener<"reader">>();
+  readonly readerListeners = new WeakMap<Endpoint, MatchListener<"writer">>();
+  readonly #topics = new Map<string, TopicMembers>();
+
+  constructor(private readonly onInconsistent: (topicName: string, explanation: string) => void) {}
+
+  /** Call when an endpoint appears, and whenever its QoS changes. */
+  update(endpoint: Endpoint): void {
+    if (endpoint.role === "topic") return;
+    const { topicName } = endpoint.data;
+    const members: TopicMembers = this.#topics.get(topicName) ?? { writers: new Map(), readers: new Set() };
+    this.#topics.set(topicName, members);
+    if (hasRole(endpoint, "writer")) {
+      const verdicts = members.writers.get(endpoint) ?? new Map<Reader, Verdict>();
+      members.writers.set(endpoint, verdicts);
+      for (const reader of members.readers) this.#compare(endpoint, reader, verdicts);
+    } else if (hasRole(endpoint, "reader")) {
+      members.readers.add(endpoint);
+      for (const [writer, verdicts] of members.writers) this.#compare(writer, endpoint, verdicts);
+    }
+  }
+
+  remove(endpoint: Endpoint, why: Departure): void {
+    const members = this.#topics.get(endpoint.data.topicName);
+    if (!members) return;
+    if (hasRole(endpoint, "writer")) {
+      for (const [reader, verdict] of members.writers.get(endpoint) ?? []) this.#end(endpoint, reader, verdict, why);
+      members.writers.delete(endpoint);
+    } else if (hasRole(endpoint, "reader")) {
+      members.readers.delete(endpoint);
+      for (const [writer, verdicts] of members.writers) {
+        this.#end(writer, endpoint, verdicts.get(endpoint), why);
+        verdicts.delete(endpoint);
+      }
+    }
+    if (members.writers.size + members.readers.size === 0) this.#topics.delete(endpoint.data.topicName);
+  }
+
+  #compare(writer: Writer, reader: Reader, verdicts: Map<Reader, Verdict>): void {
+    const writerSide = this.writerListeners.get(writer);
+    const readerSide = this.readerListeners.get(reader);
+    if (!writerSide && !readerSide) return;
+    const { topicName, qos: offered } = writer.data;
+    const requested = reader.data.qos;
+    const mismatch = typeMismatch(writer.data, reader.data);
+    const policies = incompatiblePolicies(offered, requested);
+    const earlier = verdicts.get(reader);
+    let verdict: Verdict = policies.length > 0 ? "incompatible" : "matched";
+    if (mismatch) verdict = "inconsistent";
+    if (!partitionsMatch(offered.partition.name, requested.partition.name)) verdict = "apart";
+    verdicts.set(reader, verdict);
+    if (verdict === earlier) {
+      if (verdict === "matched") readerSide?.onChanged?.(writer);
+      return;
+    }
+    trace("writer %s and reader %s on %j: %s", writer.data.guid, reader.data.guid, topicName, verdict);
+    this.#end(writer, reader, earlier, "left");
+    if (verdict === "matched") {
+      readerSide?.onMatched(writer);
+      writerSide?.onMatched(reader);
+    } else if (verdict === "incompatible") {
+      const explanation = explainIncompatibility(offered, requested);
+      writerSide?.onIncompatible(policies, explanation);
+      readerSide?.onIncompatible(policies, explanation);
+    } else if (verdict === "inconsistent" && mismatch && writer.data.typeName === reader.data.typeName) {
+      // Different names were reported already, when the topic was discovered.
+      this.onInconsistent(topicName, mismatch);
+    }
+  }
+
+  #end(writer: Writer, reader: Reader, verdict: Verdict | undefined, why: Departure): void {
+    if (verdict !== "matched") return;
+    this.writerListeners.get(writer)?.onUnmatched(reader, why);
+    this.readerListeners.get(reader)?.onUnmatched(writer, why);
+  }
+}

@@ -1,0 +1,136 @@
+import { Lease } from "../base/lease.js";
+import type { GuidPrefix, Transport } from "../base/network.js";
+import { RecentMap } from "../base/recent.js";
+import { toMilliseconds } from "../base/time.js";
+import { trace } from "../base/trace.js";
+import { ParameterList } from "../rtps/parameter-list.js";
+import type { Router, Sender, SenderListener } from "../rtps/router.js";
+import type { ReceivedChange } from "../rtps/submessages.js";
+import { decodeParticipantData, type ParticipantData } from "./participant-data.js";
+import { RemotePeer } from "./peer.js";
+
+/** A goodbye by UDP can overtake data on ZeroMQ, so it takes effect only once that link has been quiet this long. */
+const GOODBYE_GRACE_MS = 200;
+const DEPARTURES_REMEMBERED = 4096;
+
+/** Why a peer or an endpoint is gone. One that was `lost` may come back. */
+export type Departure = "left" | "lost" | "ignored";
+
+export interface PeerListener {
+  onPeerAdded(peer: RemotePeer): void;
+  onPeerChanged(peer: RemotePeer): void;
+  onPeerRemoved(peer: RemotePeer, why: Departure): void;
+  onLimitReached(): void;
+}
+
+interface Entry {
+  readonly peer: RemotePeer;
+  readonly lease: Lease;
+  announcement: Buffer;
+  sn: number;
+}
+
+/** The other participants of the domain, from their announcements until their goodbye or the end of their lease. */
+export class PeerTable implements SenderListener {
+  readonly #entries = new Map<GuidPrefix, Entry>();
+  readonly #ignored = new Set<GuidPrefix>();
+  /** So that an announcement which its own goodbye overtook brings no one back. */
+  readonly #departed = new RecentMap<GuidPrefix, true>(DEPARTURES_REMEMBERED);
+
+  constructor(
+    private readonly domainId: number,
+    private readonly maxPeers: number,
+    private readonly router: Router,
+    private readonly transport: Transport,
+    private readonly listener: PeerListener,
+  ) {}
+
+  get all(): RemotePeer[] {
+    return [...this.#entries.values()].map(({ peer }) => peer);
+  }
+
+  get(prefix: GuidPrefix): RemotePeer | undefined {
+    return this.#entries.get(prefix)?.peer;
+  }
+
+  ignore(peer: RemotePeer): void {
+    this.#ignored.add(peer.prefix);
+    this.#remove(peer.prefix, "ignored");
+  }
+
+  onHeard(prefix: GuidPrefix): void {
+    this.get(prefix)?.heard.beat(this.router.reactor.now);
+  }
+
+  onAnnouncement(change: ReceivedChange, sender: Readonly<Sender>): void {
+    const { prefix } = sender;
+    if (prefix === this.router.prefix || this.#ignored.has(prefix)) return;
+    if (change.inline?.status) this.#onGoodbye(sender);
+    if (change.payload !== "sample" || this.#departed.has(prefix)) return;
+    const announcement = change.bytes.subarray(change.start, change.end);
+    const known = this.#entries.get(prefix);
+    if (known && (change.sn < known.sn || announcement.equals(known.announcement))) return;
+    const list = ParameterList.ofPayload(change.bytes, change.start, change.end);
+    const data = decodeParticipantData(list, sender.vendorId);
+    const isOurDomain = (data.domainId ?? this.domainId) === this.domainId && data.domainTag === "";
+    if (!list.isUnderstood || !isOurDomain || data.prefix !== prefix) return;
+    const entry = known ?? this.#add(data, sender.host);
+    if (!entry) return;
+    entry.announcement = Buffer.from(announcement);
+    entry.sn = change.sn;
+    entry.peer.data = data;
+    entry.lease.setDuration(toMilliseconds(data.lease));
+    if (known) this.listener.onPeerChanged(entry.peer);
+    else this.listener.onPeerAdded(entry.peer);
+  }
+
+  #add(data: ParticipantData, host: string | undefined): Entry | undefined {
+    const { prefix } = data;
+    const address = this.transport.choose(data.discoveryAddresses, host);
+    if (!address) {
+      trace(
+        "participant %s %j has no address that our interfaces reach: %j",
+        prefix,
+        data.name,
+        data.discoveryAddresses,
+      );
+      return undefined;
+    }
+    if (this.#entries.size >= this.maxPeers) {
+      this.listener.onLimitReached();
+      return undefined;
+    }
+    const peer = new RemotePeer(data, address, this.transport, this.router);
+    const expire = () => this.#remove(prefix, this.#departed.has(prefix) ? "left" : "lost");
+    const lease = new Lease(this.router.reactor, Infinity, peer.heard, expire);
+    const entry = { peer, lease, announcement: Buffer.alloc(0), sn: 0 };
+    this.#entries.set(prefix, entry);
+    trace(
+      "participant %s %j found at %s:%d, by %s",
+      prefix,
+      data.name,
+      address.host,
+      address.port,
+      peer.control.link.kind,
+    );
+    return entry;
+  }
+
+  #onGoodbye({ prefix, host }: Readonly<Sender>): void {
+    this.#departed.set(prefix, true);
+    const entry = this.#entries.get(prefix);
+    const mayHaveOvertaken = host !== undefined && entry?.peer.control !== entry?.peer.udp;
+    if (mayHaveOvertaken) entry?.lease.setDuration(GOODBYE_GRACE_MS);
+    else this.#remove(prefix, "left");
+  }
+
+  #remove(prefix: GuidPrefix, why: Departure): void {
+    const entry = this.#entries.get(prefix);
+    if (!entry) return;
+    trace("participant %s %j is gone: %s", prefix, entry.peer.data.name, why);
+    this.#entries.delete(prefix);
+    entry.lease.close();
+    this.listener.onPeerRemoved(entry.peer, why);
+    entry.peer.close();
+  }
+}

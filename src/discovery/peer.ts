@@ -1,0 +1,83 @@
+import { newHandle } from "../base/handles.js";
+import { Pulse } from "../base/lease.js";
+import type { Address, GuidPrefix, Transport } from "../base/network.js";
+import { LoopbackLink } from "../rtps/loopback-link.js";
+import type { Outbox } from "../rtps/outbox.js";
+import type { Router } from "../rtps/router.js";
+import type { ParticipantData } from "./participant-data.js";
+import { speaksOurWire, zmqPortOf } from "./wire-properties.js";
+
+/** A participant whose endpoints may match ours: another one, or this one itself. */
+export abstract class Peer {
+  readonly handle = newHandle();
+  /** Any traffic, which renews the participant's lease and its AUTOMATIC writers. */
+  readonly heard = new Pulse();
+  /** Renews its MANUAL_BY_PARTICIPANT writers. */
+  readonly asserted = new Pulse();
+  abstract readonly isDcps: boolean;
+
+  constructor(
+    readonly prefix: GuidPrefix,
+    readonly vendorId: number,
+  ) {}
+
+  /** The way for a match's data and acknowledgements, which both follow the writer's reliability. */
+  abstract outboxFor(reliableWriter: boolean, endpointAddresses: readonly Address[]): Outbox;
+}
+
+export class OwnPeer extends Peer {
+  readonly isDcps = true;
+  readonly #outbox: Outbox;
+
+  constructor(router: Router, vendorId: number) {
+    super(router.prefix, vendorId);
+    this.#outbox = router.openOutbox(new LoopbackLink(router), router.prefix);
+    this.heard.at = Infinity;
+  }
+
+  outboxFor(): Outbox {
+    return this.#outbox;
+  }
+}
+
+export class RemotePeer extends Peer {
+  readonly isDcps: boolean;
+  /** Carries participant announcements. */
+  readonly udp: Outbox;
+  /** Carries endpoint discovery and liveliness: ZeroMQ if both read it, else `udp`. */
+  readonly control: Outbox;
+  readonly #udpOutboxes = new Map<string, Outbox>();
+
+  constructor(
+    public data: ParticipantData,
+    address: Address,
+    private readonly transport: Transport,
+    private readonly router: Router,
+  ) {
+    super(data.prefix, data.vendorId);
+    this.isDcps = speaksOurWire(data.properties);
+    this.udp = this.#udpOutboxAt(address);
+    const port = transport.zmqPort === undefined ? undefined : zmqPortOf(data.properties);
+    const zmq = port && transport.openZmq(data.prefix, { host: address.host, port });
+    this.control = zmq ? router.openOutbox(zmq, data.prefix) : this.udp;
+  }
+
+  outboxFor(reliableWriter: boolean, endpointAddresses: readonly Address[]): Outbox {
+    if (reliableWriter && this.control !== this.udp) return this.control;
+    const { host } = this.udp.link.address;
+    const address =
+      this.transport.choose(endpointAddresses, host) ?? this.transport.choose(this.data.dataAddresses, host);
+    return address ? this.#udpOutboxAt(address) : this.udp;
+  }
+
+  close(): void {
+    for (const outbox of new Set([this.control, ...this.#udpOutboxes.values()])) outbox.link.close();
+  }
+
+  #udpOutboxAt(address: Address): Outbox {
+    const name = `${address.host}:${address.port}`;
+    const outbox = this.#udpOutboxes.get(name) ?? this.router.openOutbox(this.transport.openUdp(address), this.prefix);
+    this.#udpOutboxes.set(name, outbox);
+    return outbox;
+  }
+}

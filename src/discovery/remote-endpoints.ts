@@ -1,0 +1,108 @@
+import { newHandle } from "../base/handles.js";
+import { standardQos, type TopicQos } from "../qos/entity-qos.js";
+import { Pid } from "../rtps/parameter-ids.js";
+import { ParameterList } from "../rtps/parameter-list.js";
+import { EntityKind, type Guid, guidOf, prefixOf } from "../rtps/protocol.js";
+import type { ReceivedChange } from "../rtps/submessages.js";
+import type { ChannelListener } from "./builtin-channel.js";
+import type { Endpoint } from "./endpoint.js";
+import { decodeEndpointData, type EndpointData, type Role } from "./endpoint-data.js";
+import type { Peer } from "./peer.js";
+import type { Departure } from "./peer-table.js";
+
+export interface EndpointListener {
+  onEndpoint(endpoint: Endpoint, isNew: boolean): void;
+  onEndpointRemoved(endpoint: Endpoint, why: Departure): void;
+  onLimitReached(): void;
+}
+
+/** The writers, readers and topics that other participants have announced. */
+export class RemoteEndpoints {
+  readonly #byPeer = new Map<Peer, Map<Guid, Endpoint>>();
+  /** Those that a peer has yet to announce again, after we missed some of its changes. */
+  readonly #unconfirmed = new WeakSet<Endpoint>();
+  readonly #impliedTopics = new WeakMap<Peer, Set<string>>();
+  #count = 0;
+
+  constructor(
+    private readonly maxEndpoints: number,
+    private readonly listener: EndpointListener,
+  ) {}
+
+  get all(): Endpoint[] {
+    return [...this.#byPeer.values()].flatMap((endpoints) => [...endpoints.values()]);
+  }
+
+  channelListener(role: Role): ChannelListener {
+    const ofRole = (peer: Peer) => this.#of(peer).filter((endpoint) => endpoint.role === role);
+    return {
+      onChange: (peer, change) => this.#onChange(role, peer, change),
+      onResync: (peer) => {
+        for (const endpoint of ofRole(peer)) this.#unconfirmed.add(endpoint);
+      },
+      onCaughtUp: (peer) => {
+        for (const endpoint of ofRole(peer)) if (this.#unconfirmed.has(endpoint)) this.#remove(endpoint, "left");
+      },
+    };
+  }
+
+  removeAllOf(peer: Peer, why: Departure): void {
+    for (const endpoint of this.#of(peer)) this.#remove(endpoint, why);
+    this.#byPeer.delete(peer);
+  }
+
+  #of(peer: Peer): Endpoint[] {
+    return [...(this.#byPeer.get(peer)?.values() ?? [])];
+  }
+
+  #onChange(role: Role, peer: Peer, { payload, bytes, start, end, inline }: ReceivedChange): void {
+    const list = payload === "none" ? undefined : ParameterList.ofPayload(bytes, start, end);
+    if (inline?.status) {
+      const endpoint = this.#byPeer.get(peer)?.get(list?.get(Pid.ENDPOINT_GUID)?.hex(16) ?? inline.keyHash ?? "");
+      if (endpoint) this.#remove(endpoint, "left");
+    } else if (list?.isUnderstood) {
+      const data = decodeEndpointData(role, list);
+      if (prefixOf(data.guid) !== peer.prefix) return;
+      if (!peer.isDcps) this.#implyTopic(peer, data);
+      this.#put(role, peer, data);
+    }
+  }
+
+  /** Other vendors announce no topics, so the first endpoint on each stands for it while its participant lives. */
+  #implyTopic(peer: Peer, data: EndpointData): void {
+    const topics = this.#impliedTopics.get(peer) ?? new Set();
+    const { size } = topics;
+    this.#impliedTopics.set(peer, topics.add(JSON.stringify([data.topicName, data.typeName])));
+    if (topics.size === size) return;
+    const defaults = standardQos("Topic");
+    const qos: TopicQos = {
+      ...defaults,
+      ...Object.fromEntries(Object.entries(data.qos).filter(([name]) => name in defaults)),
+    };
+    this.#put("topic", peer, { ...data, guid: guidOf(peer.prefix, topics.size * 256 + EntityKind.TOPIC), qos });
+  }
+
+  #put(role: Role, peer: Peer, data: EndpointData): void {
+    const endpoints = this.#byPeer.get(peer) ?? new Map<Guid, Endpoint>();
+    const known = endpoints.get(data.guid);
+    if (known) {
+      if (known.role !== role || known.data.topicName !== data.topicName) return;
+      known.data = data;
+      this.#unconfirmed.delete(known);
+      this.listener.onEndpoint(known, false);
+    } else if (this.#count >= this.maxEndpoints) {
+      this.listener.onLimitReached();
+    } else {
+      const endpoint = { role, handle: newHandle(), peer, data };
+      this.#byPeer.set(peer, endpoints.set(data.guid, endpoint));
+      this.#count++;
+      this.listener.onEndpoint(endpoint, true);
+    }
+  }
+
+  #remove(endpoint: Endpoint, why: Departure): void {
+    this.#byPeer.get(endpoint.peer)?.delete(endpoint.data.guid);
+    this.#count--;
+    this.listener.onEndpointRemoved(endpoint, why);
+  }
+}

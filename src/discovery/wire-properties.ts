@@ -1,0 +1,29 @@
+// What we add to RTPS. With no vendor id of our own, it all travels as named properties.
+import type { Properties } from "../rtps/parameter-list.js";
+
+/** The versions of our additions that a participant speaks, separated by commas. */
+const WIRE = "dcps.wire";
+const WIRE_VERSION = "1";
+/** The links that a participant reads, separated by commas. A sender uses only those. */
+const LINKS = "dcps.links";
+const ZMQ_PORT = "dcps.zmq.port";
+const HOST_NAME = "dcps.host";
+
+export function ownProperties(hostName: string, zmqPort: number | undefined): Properties {
+  const properties = new Map([
+    [WIRE, WIRE_VERSION],
+    [LINKS, zmqPort === undefined ? "udp" : "udp,zmq"],
+    [HOST_NAME, hostName],
+  ]);
+  return zmqPort === undefined ? properties : properties.set(ZMQ_PORT, String(zmqPort));
+}
+
+export function speaksOurWire(properties: Properties): boolean {
+  return properties.get(WIRE)?.split(",").includes(WIRE_VERSION) ?? false;
+}
+
+export function zmqPortOf(properties: Properties): number | undefined {
+  const port = Number(properties.get(ZMQ_PORT));
+  const readsZmq = speaksOurWire(properties) && properties.get(LINKS)?.split(",").includes("zmq");
+  return readsZmq && Number.isInteger(port) && port > 0 && port <= 0xffff ? port : undefined;
+}

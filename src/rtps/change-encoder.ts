@@ -1,0 +1,93 @@
+import type { Clock } from "../base/network.js";
+import type { Time_t } from "../base/time.js";
+import type { PayloadTarget } from "../cdr/payload-codec.js";
+import { CHANGE_HEADER_BYTES, type EncodedChange } from "./change.js";
+import { setSequenceNumber, setSubmessageHeader } from "./message-builder.js";
+import { ENTITY_UNKNOWN, type EntityId, Flag, INFO_TS_BYTES, Submessage, toFraction } from "./protocol.js";
+import type { PayloadKind } from "./submessages.js";
+
+export const BATCH_BYTES = 256 * 1024;
+const SMALLEST_BATCH_BYTES = 1024;
+/** A batch that fills faster than this is followed by a larger one, so that quiet writers stay small. */
+const BUSY_BATCH_MS = 500;
+const OCTETS_TO_INLINE_QOS = 16;
+const PAYLOAD_FLAGS = { sample: Flag.DATA, key: Flag.KEY, none: 0 } as const;
+
+/**
+ * Lays a writer's changes end to end in a batch buffer, which is sent as it is and never reused.
+ * Call `begin`, let a codec write to the encoder as its target, then `finish`. A failed write leaves no trace.
+ */
+export class ChangeEncoder implements PayloadTarget {
+  bytes: Buffer = Buffer.alloc(0);
+  start = 0;
+  end = 0;
+  #batch = this.bytes;
+  #view: DataView = new DataView(this.bytes.buffer);
+  #position = 0;
+  #batchBytes = SMALLEST_BATCH_BYTES;
+  #batchStartedAt = -Infinity;
+  #lastPayloadBytes = 0;
+  #inlineQos: Buffer | undefined;
+
+  constructor(
+    private readonly writerId: EntityId,
+    readonly maxBytes: number,
+    private readonly clock: Clock,
+  ) {}
+
+  begin(inlineQos: Buffer | undefined): void {
+    const headerBytes = CHANGE_HEADER_BYTES + (inlineQos ? inlineQos.length : 0);
+    this.#inlineQos = inlineQos;
+    this.#ensureRoom(headerBytes + this.#lastPayloadBytes);
+    this.bytes = this.#batch;
+    this.start = this.end = this.#position + headerBytes;
+  }
+
+  /** Adds the headers. Afterwards `bytes`, `start` and `end` give the whole change. */
+  finish(sn: number, payload: PayloadKind, sec: number, nanosec: number): void {
+    const inlineQos = this.#inlineQos;
+    this.#lastPayloadBytes = this.end - this.start;
+    const size = CHANGE_HEADER_BYTES + (inlineQos ? inlineQos.length : 0) + this.#lastPayloadBytes;
+    if (this.bytes !== this.#batch) {
+      this.#ensureRoom(size);
+      this.bytes.copy(this.#batch, this.#position + size - this.#lastPayloadBytes, this.start, this.end);
+      this.bytes = this.#batch;
+    }
+    const view = this.#view;
+    const at = this.#position;
+    const data = at + INFO_TS_BYTES;
+    const flags = PAYLOAD_FLAGS[payload] | (inlineQos ? Flag.INLINE_QOS : 0);
+    setSubmessageHeader(view, at, Submessage.INFO_TS, 0, INFO_TS_BYTES);
+    view.setUint32(at + 4, sec, true);
+    view.setUint32(at + 8, toFraction(nanosec), true);
+    setSubmessageHeader(view, data, Submessage.DATA, flags, size - INFO_TS_BYTES);
+    view.setUint32(data + 4, OCTETS_TO_INLINE_QOS << 16, true);
+    view.setUint32(data + 8, ENTITY_UNKNOWN);
+    view.setUint32(data + 12, this.writerId);
+    setSequenceNumber(view, data + 16, sn);
+    if (inlineQos) this.#batch.set(inlineQos, at + CHANGE_HEADER_BYTES);
+    this.start = at;
+    this.end = this.#position = at + size;
+  }
+
+  /** A whole change at once, from bytes that are already serialized. */
+  encode(sn: number, kind: PayloadKind, payload: Buffer, inlineQos: Buffer | undefined, time: Time_t): EncodedChange {
+    this.begin(inlineQos);
+    this.bytes = payload;
+    this.start = 0;
+    this.end = payload.length;
+    this.finish(sn, kind, time.sec, time.nanosec);
+    return { sn, bytes: this.bytes, start: this.start, end: this.end, inlineQosBytes: inlineQos?.length ?? 0 };
+  }
+
+  #ensureRoom(size: number): void {
+    if (this.#position + size <= this.#batch.length) return;
+    const now = this.clock.now();
+    const wanted = now - this.#batchStartedAt < BUSY_BATCH_MS ? this.#batchBytes * 4 : this.#batchBytes / 2;
+    this.#batchBytes = Math.min(Math.max(wanted, SMALLEST_BATCH_BYTES), BATCH_BYTES);
+    this.#batchStartedAt = now;
+    this.#batch = Buffer.allocUnsafeSlow(Math.ceil(this.#batchBytes / size) * size);
+    this.#view = new DataView(this.#batch.buffer);
+    this.#position = 0;
+  }
+}

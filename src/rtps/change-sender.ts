@@ -1,0 +1,142 @@
+import type { Link } from "../base/network.js";
+import { type Change, sizeOf } from "./change.js";
+import type { ChangeLog } from "./change-log.js";
+import { writeGap } from "./control-submessages.js";
+import { endsMessage, FragmentTransfer, needsFragments, writeDirected } from "./data-submessages.js";
+import type { MessageBuilder } from "./message-builder.js";
+import type { Addressed } from "./submessages.js";
+
+export type Changes = Pick<ChangeLog, "get" | "from" | "firstSn" | "lastSn">;
+
+const WHOLE_CHANGE = undefined;
+
+/** Turns the changes that one reader is owed into submessages: repairs first, then new ones in order. */
+export class ChangeSender {
+  nextUnsent: number;
+  /** The last change written before the reader matched. Of those, only a durable reader gets any: the history. */
+  joinedAfter: number;
+  readonly #requests = new Map<number, Set<number> | typeof WHOLE_CHANGE>();
+  #transfer: FragmentTransfer | undefined;
+
+  constructor(
+    private readonly log: Changes,
+    private readonly link: Link,
+    private readonly ids: Addressed,
+    private readonly reliable: boolean,
+    private readonly durable: boolean,
+  ) {
+    this.joinedAfter = log.lastSn;
+    this.nextUnsent = durable ? 1 : log.lastSn + 1;
+  }
+
+  /** The highest change of which any part has left. */
+  get startedThrough(): number {
+    return Math.max(this.nextUnsent - 1, this.#transfer?.change.sn ?? 0);
+  }
+
+  hasWork(through: number): boolean {
+    return this.nextUnsent <= through || this.#requests.size > 0 || this.#transfer !== undefined;
+  }
+
+  request(sn: number): void {
+    this.#requests.set(sn, WHOLE_CHANGE);
+  }
+
+  requestFragments(sn: number, numbers: readonly number[]): void {
+    if (!this.#requests.has(sn)) this.#requests.set(sn, new Set());
+    for (const number of numbers) this.#requests.get(sn)?.add(number);
+  }
+
+  /** The reader needs nothing below `sn`. */
+  skipBelow(sn: number): void {
+    this.nextUnsent = Math.max(this.nextUnsent, sn);
+    if (this.#transfer && this.#transfer.change.sn < sn) this.#transfer = undefined;
+    for (const requested of this.#requests.keys()) if (requested < sn) this.#requests.delete(requested);
+  }
+
+  /** Writes repairs until `out.cost` reaches `limit`, and tells `onRepair` of each. */
+  writeRepairs(out: MessageBuilder, limit: number, onRepair: (sn: number) => void): void {
+    this.#continueTransfer(out, limit);
+    for (const [sn, fragments] of this.#requests) {
+      if (out.cost >= limit) return;
+      if (!this.#requests.delete(sn)) continue;
+      const change = this.log.get(sn);
+      if (!change || change.superseded || !this.#isOwed(change)) {
+        this.#writeGapFrom(out, sn);
+      } else if (needsFragments(change, this.link)) {
+        this.#transfer = new FragmentTransfer(change, this.link, fragments);
+        this.#continueTransfer(out, limit);
+      } else {
+        writeDirected(out, change, this.ids.readerId);
+      }
+      onRepair(sn);
+    }
+  }
+
+  /**
+   * Writes new changes, up to `through`, until `out.cost` reaches `limit`. A batch goes out as it is, with no copy,
+   * but then names no reader: that is right only for the one reader on its link, and never for history.
+   */
+  writeNew(out: MessageBuilder, limit: number, through: number, isOnlyReader: boolean): void {
+    while (this.nextUnsent <= through && out.cost < limit && !this.#transfer) {
+      const change = this.#nextOwed(this.nextUnsent, through);
+      const sn = change?.sn ?? through + 1;
+      if (sn > this.nextUnsent && this.reliable) writeGap(out, this.ids, this.nextUnsent, sn);
+      this.nextUnsent = sn;
+      if (!change) return;
+      if (needsFragments(change, this.link)) {
+        this.#transfer = new FragmentTransfer(change, this.link);
+        this.#continueTransfer(out, limit);
+      } else if (isOnlyReader && sn > this.joinedAfter) {
+        this.#writeRun(out, change, limit, through);
+      } else {
+        writeDirected(out, change, this.ids.readerId);
+        this.nextUnsent++;
+      }
+    }
+  }
+
+  /** Writes `first` and the changes that follow it in the same batch, as far as they fit in one message. */
+  #writeRun(out: MessageBuilder, first: Change, limit: number, through: number): void {
+    if (sizeOf(first) > out.room) out.send();
+    const end = first.start + Math.min(out.room, limit - out.cost);
+    let last = first;
+    while (last.sn < through && !endsMessage(last)) {
+      const next = this.log.get(last.sn + 1);
+      if (!next || next.bytes !== first.bytes || next.start !== last.end || next.end > end) break;
+      last = next;
+    }
+    out.append(first.bytes, first.start, last.end);
+    if (endsMessage(last)) out.send();
+    this.nextUnsent = last.sn + 1;
+  }
+
+  #continueTransfer(out: MessageBuilder, limit: number): void {
+    const transfer = this.#transfer;
+    if (!transfer) return;
+    while (!transfer.isDone && out.cost < limit) transfer.writeNext(out, this.ids.readerId);
+    if (!transfer.isDone) return;
+    this.#transfer = undefined;
+    this.nextUnsent = Math.max(this.nextUnsent, transfer.change.sn + 1);
+  }
+
+  /** One GAP covers the whole run that cannot be repaired, however far it goes beyond what was asked for. */
+  #writeGapFrom(out: MessageBuilder, sn: number): void {
+    let next = this.#nextOwed(sn, this.nextUnsent - 1);
+    while (next?.superseded) next = this.#nextOwed(next.sn + 1, this.nextUnsent - 1);
+    const end = next?.sn ?? this.nextUnsent;
+    writeGap(out, this.ids, sn, end);
+    for (const requested of this.#requests.keys())
+      if (requested > sn && requested < end) this.#requests.delete(requested);
+  }
+
+  #nextOwed(from: number, through: number): Change | undefined {
+    let change = this.log.from(this.durable ? from : Math.max(from, this.joinedAfter + 1));
+    while (change && !this.#isOwed(change)) change = this.log.from(change.sn + 1);
+    return change && change.sn <= through ? change : undefined;
+  }
+
+  #isOwed(change: Change): boolean {
+    return change.sn > this.joinedAfter || (this.durable && change.inHistory);
+  }
+}

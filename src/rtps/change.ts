@@ -1,0 +1,27 @@
+import { DATA_HEADER_BYTES, INFO_TS_BYTES } from "./protocol.js";
+
+export const CHANGE_HEADER_BYTES = INFO_TS_BYTES + DATA_HEADER_BYTES;
+
+/** An INFO_TS and a DATA submessage, ready to send, from `start` to `end` of `bytes`. */
+export interface EncodedChange {
+  readonly sn: number;
+  readonly bytes: Buffer;
+  readonly start: number;
+  readonly end: number;
+  readonly inlineQosBytes: number;
+}
+
+/** A change that a writer holds. */
+export interface Change extends EncodedChange {
+  bytes: Buffer;
+  start: number;
+  end: number;
+  /** Whether it is part of the writer's history, which a late joiner may be sent. */
+  inHistory: boolean;
+  /** A newer change has replaced it. It is still sent once, so that batching does not show, but never repaired. */
+  superseded: boolean;
+}
+
+export function sizeOf(change: EncodedChange): number {
+  return change.end - change.start;
+}

@@ -1,0 +1,89 @@
+import type { Link } from "../base/network.js";
+import { CHANGE_HEADER_BYTES, type EncodedChange, sizeOf } from "./change.js";
+import { ENVELOPE_BYTES, type MessageBuilder, setSubmessageHeader } from "./message-builder.js";
+import {
+  DATA_FRAG_HEADER_BYTES,
+  DATA_HEADER_BYTES,
+  type EntityId,
+  Flag,
+  INFO_TS_BYTES,
+  MAX_SUBMESSAGE_BODY_BYTES,
+  Submessage,
+} from "./protocol.js";
+
+const FRAGMENT_HEADER_BYTES = INFO_TS_BYTES + DATA_FRAG_HEADER_BYTES;
+const READER_ID_OFFSET = INFO_TS_BYTES + 8;
+const LARGEST_FRAGMENT_BYTES = 64_000;
+/** Kept free beside a fragment, for inline QoS and a heartbeat. */
+const FRAGMENT_MARGIN_BYTES = 96;
+
+export function needsFragments(change: EncodedChange, link: Link): boolean {
+  return sizeOf(change) > link.maxMessageBytes - ENVELOPE_BYTES && payloadBytes(change) > 0;
+}
+
+/** Whether the DATA is too long to state its length, so that nothing may follow it in its message. */
+export function endsMessage(change: EncodedChange): boolean {
+  return sizeOf(change) - INFO_TS_BYTES - 4 > MAX_SUBMESSAGE_BODY_BYTES;
+}
+
+/** A copy of the change that only `readerId` will take. */
+export function writeDirected(out: MessageBuilder, change: EncodedChange, readerId: EntityId): void {
+  const at = out.reserve(sizeOf(change));
+  change.bytes.copy(out.bytes, at, change.start, change.end);
+  out.view.setUint32(at + READER_ID_OFFSET, readerId);
+  if (endsMessage(change)) out.send();
+}
+
+/** The sending of some or all of one change's fragments. It outlives the change, so that a start is never wasted. */
+export class FragmentTransfer {
+  readonly change: EncodedChange;
+  readonly #fragmentSize: number;
+  /** Last first. */
+  readonly #numbers: number[];
+
+  constructor({ sn, bytes, start, end, inlineQosBytes }: EncodedChange, link: Link, wanted?: Iterable<number>) {
+    this.change = { sn, bytes, start, end, inlineQosBytes };
+    const room = Math.min(link.maxMessageBytes - ENVELOPE_BYTES - FRAGMENT_HEADER_BYTES, LARGEST_FRAGMENT_BYTES);
+    this.#fragmentSize = Math.max(room - Math.max(FRAGMENT_MARGIN_BYTES, inlineQosBytes), FRAGMENT_MARGIN_BYTES);
+    const total = Math.ceil(payloadBytes(this.change) / this.#fragmentSize);
+    this.#numbers = wanted
+      ? [...wanted].filter((number) => number >= 1 && number <= total).sort((a, b) => b - a)
+      : Array.from({ length: total }, (_, index) => total - index);
+  }
+
+  get isDone(): boolean {
+    return this.#numbers.length === 0;
+  }
+
+  writeNext(out: MessageBuilder, readerId: EntityId): void {
+    const number = this.#numbers.pop();
+    if (number === undefined) return;
+    const { bytes, start, end, inlineQosBytes } = this.change;
+    const inlineQos = start + CHANGE_HEADER_BYTES;
+    const from = inlineQos + inlineQosBytes + (number - 1) * this.#fragmentSize;
+    const to = Math.min(from + this.#fragmentSize, end);
+    const inlineBytes = number === 1 ? inlineQosBytes : 0;
+    const isKey = (bytes.readUInt8(start + INFO_TS_BYTES + 1) & Flag.KEY) !== 0;
+    const flags = (isKey ? Flag.FRAGMENT_OF_KEY : 0) | (inlineBytes > 0 ? Flag.INLINE_QOS : 0);
+    const size = FRAGMENT_HEADER_BYTES + inlineBytes + to - from;
+
+    // DATA_FRAG starts as DATA does, and has three more fields.
+    const at = out.reserve(size);
+    const header = at + INFO_TS_BYTES;
+    const { view } = out;
+    bytes.copy(out.bytes, at, start, inlineQos);
+    setSubmessageHeader(view, header, Submessage.DATA_FRAG, flags, size - INFO_TS_BYTES);
+    view.setUint16(header + 6, DATA_FRAG_HEADER_BYTES - 8, true);
+    view.setUint32(at + READER_ID_OFFSET, readerId);
+    view.setUint32(header + DATA_HEADER_BYTES, number, true);
+    view.setUint16(header + DATA_HEADER_BYTES + 4, 1, true);
+    view.setUint16(header + DATA_HEADER_BYTES + 6, this.#fragmentSize, true);
+    view.setUint32(header + DATA_HEADER_BYTES + 8, payloadBytes(this.change), true);
+    bytes.copy(out.bytes, at + FRAGMENT_HEADER_BYTES, inlineQos, inlineQos + inlineBytes);
+    bytes.copy(out.bytes, at + FRAGMENT_HEADER_BYTES + inlineBytes, from, to);
+  }
+}
+
+function payloadBytes(change: EncodedChange): number {
+  return sizeOf(change) - CHANGE_HEADER_BYTES - change.inlineQosBytes;
+}

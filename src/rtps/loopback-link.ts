@@ -1,0 +1,35 @@
+import type { Link, Message } from "../base/network.js";
+import type { Router } from "./router.js";
+
+/** Messages between pauses for the event loop are weighed, as a listener that writes can keep them coming. */
+const WORK_PER_DELIVERY = 8;
+
+/** The way from a participant to itself: the same messages and state machines, with no socket. */
+export class LoopbackLink implements Link {
+  readonly kind = "local";
+  readonly address = { host: "", port: 0 };
+  readonly maxMessageBytes = 260 * 1024;
+  readonly maxBytesInFlight = 1024 * 1024;
+  readonly messageOverheadBytes = 0;
+  #waiting: Message[] = [];
+
+  constructor(private readonly router: Router) {}
+
+  send(message: Message): void {
+    if (this.#waiting.push(message) > 1) return;
+    const { reactor } = this.router;
+    const pause = reactor.pace(WORK_PER_DELIVERY);
+    if (pause) pause.then(this.#deliver);
+    else reactor.clock.defer(this.#deliver);
+  }
+
+  close(): void {
+    this.#waiting = [];
+  }
+
+  readonly #deliver = () => {
+    const messages = this.#waiting;
+    this.#waiting = [];
+    for (const message of messages) this.router.receive(message, undefined, true);
+  };
+}

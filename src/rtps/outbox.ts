@@ -1,0 +1,108 @@
+import type { Link } from "../base/network.js";
+import type { Reactor } from "../base/reactor.js";
+import type { MessageBuilder } from "./message-builder.js";
+
+/** The priority of discovery and liveliness, above any `transport_priority`. */
+export const PROTOCOL_PRIORITY = Infinity;
+
+export interface ControlSender {
+  writeControl(out: MessageBuilder): void;
+}
+
+export interface DataSender extends ControlSender {
+  readonly priority: number;
+  /** Writes until about `budget` is spent. Tells whether more is waiting. */
+  writeData(out: MessageBuilder, budget: number): boolean;
+  /** Asks the reader for an answer, if anything was sent since it was last asked. */
+  markFlight(out: MessageBuilder): void;
+}
+
+/**
+ * Decides what goes on one link, and when. The bytes in flight are capped, so a backlog stays with the
+ * writers, where priority can reach it, and not in socket buffers, where it cannot.
+ */
+export class Outbox {
+  /** Sent, and neither answered nor timed out. */
+  inFlight = 0;
+  /** A smoothed round trip, in milliseconds. */
+  roundTrip = 0;
+  readonly #control = new Set<ControlSender>();
+  /** Highest priority first. Within one, senders take turns. */
+  readonly #levels: { readonly priority: number; readonly senders: Set<DataSender> }[] = [];
+  readonly #unmarked = new Set<DataSender>();
+  #unmarkedBytes = 0;
+
+  constructor(
+    readonly link: Link,
+    private readonly envelope: Buffer,
+    private readonly reactor: Reactor,
+    private readonly out: MessageBuilder,
+  ) {}
+
+  /** Acknowledgements and heartbeats are small, and never wait. */
+  offerControl(sender: ControlSender): void {
+    this.#control.add(sender);
+    this.reactor.sendSoon(this.#send);
+  }
+
+  offerData(sender: DataSender): void {
+    const { priority } = sender;
+    let level = this.#levels.find((known) => known.priority === priority);
+    if (!level) {
+      level = { priority, senders: new Set() };
+      this.#levels.push(level);
+      this.#levels.sort((a, b) => b.priority - a.priority);
+    }
+    level.senders.add(sender);
+    this.reactor.sendSoon(this.#send);
+  }
+
+  withdrawData(sender: DataSender): void {
+    for (const { senders } of this.#levels) senders.delete(sender);
+    this.#unmarked.delete(sender);
+  }
+
+  release(bytes: number): void {
+    this.inFlight -= bytes;
+    if (this.#levels.length > 0) this.reactor.sendSoon(this.#send);
+  }
+
+  readonly #send = () => {
+    const { out } = this;
+    out.begin(this.link, this.envelope);
+    for (const sender of this.#control) sender.writeControl(out);
+    this.#control.clear();
+    for (let level = this.#levels[0]; level; level = this.#levels[0]) {
+      if (!this.#serve(level.priority, level.senders)) break;
+      this.#levels.shift();
+    }
+    out.send();
+  };
+
+  /** Tells whether all of `senders` were served. */
+  #serve(priority: number, senders: Set<DataSender>): boolean {
+    const { maxBytesInFlight } = this.link;
+    const share = maxBytesInFlight / 4;
+    const cap = priority === PROTOCOL_PRIORITY ? maxBytesInFlight + share : maxBytesInFlight;
+    for (const sender of senders) {
+      if (this.inFlight >= cap) {
+        this.#markFlights();
+        return false;
+      }
+      senders.delete(sender);
+      const before = this.out.cost;
+      if (sender.writeData(this.out, Math.min(cap - this.inFlight, share))) senders.add(sender);
+      this.#unmarked.add(sender);
+      this.#unmarkedBytes += this.out.cost - before;
+      // Asking early keeps answers coming while the rest of the allowance is in use.
+      if (this.#unmarkedBytes >= share) this.#markFlights();
+    }
+    return true;
+  }
+
+  #markFlights(): void {
+    for (const sender of this.#unmarked) sender.markFlight(this.out);
+    this.#unmarked.clear();
+    this.#unmarkedBytes = 0;
+  }
+}

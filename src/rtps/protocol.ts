@@ -1,0 +1,88 @@
+// Constants of OMG DDSI-RTPS 2.5, §9.3 and §9.4.
+import type { GuidPrefix } from "../base/network.js";
+
+/** The 4 bytes that name an entity within its participant, read as a big-endian number. */
+export type EntityId = number;
+/** A prefix and an entity id, as 32 hexadecimal digits. Such strings sort as the bytes do. */
+export type Guid = string;
+
+export const PROTOCOL_VERSION = [2, 5] as const;
+/** The OMG has assigned us none, so we send VENDORID_UNKNOWN. */
+export const VENDOR_ID = 0x0000;
+export const CYCLONE_VENDOR_ID = 0x0110;
+export const RTPS_MAGIC = 0x52545053;
+
+export const MESSAGE_HEADER_BYTES = 20;
+export const INFO_DST_BYTES = 16;
+export const INFO_TS_BYTES = 12;
+export const DATA_HEADER_BYTES = 24;
+export const DATA_FRAG_HEADER_BYTES = 36;
+/** A longer submessage gives 0 as its length, and must end its message. */
+export const MAX_SUBMESSAGE_BODY_BYTES = 0xffff;
+export const MAX_BITMAP_BITS = 256;
+
+export const Submessage = {
+  PAD: 0x01,
+  ACKNACK: 0x06,
+  HEARTBEAT: 0x07,
+  GAP: 0x08,
+  INFO_TS: 0x09,
+  INFO_SRC: 0x0c,
+  INFO_DST: 0x0e,
+  NACK_FRAG: 0x12,
+  DATA: 0x15,
+  DATA_FRAG: 0x16,
+} as const;
+
+export const Flag = {
+  LITTLE_ENDIAN: 0x01,
+  FINAL: 0x02,
+  LIVELINESS: 0x04,
+  NO_TIMESTAMP: 0x02,
+  INLINE_QOS: 0x02,
+  DATA: 0x04,
+  KEY: 0x08,
+  FRAGMENT_OF_KEY: 0x04,
+} as const;
+
+/** The bits of PID_STATUS_INFO. A change with neither carries a sample. */
+export const DISPOSED = 1;
+export const UNREGISTERED = 2;
+
+export const ENTITY_UNKNOWN = 0;
+export const PARTICIPANT_ENTITY = 0x000001c1;
+export const PARTICIPANT_ANNOUNCER = 0x000100c2;
+
+export const EntityKind = {
+  KEYED_WRITER: 0x02,
+  WRITER: 0x03,
+  READER: 0x04,
+  KEYED_READER: 0x07,
+  TOPIC: 0x0a,
+} as const;
+
+export function guidOf(prefix: GuidPrefix, entityId: EntityId): Guid {
+  return prefix + entityId.toString(16).padStart(8, "0");
+}
+
+export function prefixOf(guid: Guid): GuidPrefix {
+  return guid.slice(0, 24);
+}
+
+export function entityIdOf(guid: Guid): EntityId {
+  return Number.parseInt(guid.slice(24), 16);
+}
+
+/** Times on the wire count in 2^-32 s. That is finer than a nanosecond, so the round trip is exact. */
+export function toFraction(nanosec: number): number {
+  return Math.round(nanosec * (2 ** 32 / 1e9));
+}
+
+export function toNanosec(fraction: number): number {
+  return Math.min(Math.round(fraction * (1e9 / 2 ** 32)), 999_999_999) | 0;
+}
+
+/** Bytes from the network that break the protocol. The rest of their message is dropped. */
+export class MalformedError extends Error {
+  override readonly name = "MalformedError";
+}

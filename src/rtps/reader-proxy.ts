@@ -1,0 +1,253 @@
+import type { Reactor } from "../base/reactor.js";
+import { Timer } from "../base/timers.js";
+import { ChangeSender, type Changes } from "./change-sender.js";
+import { writeHeartbeat } from "./control-submessages.js";
+import { Flight } from "./flight.js";
+import type { MessageBuilder } from "./message-builder.js";
+import type { DataSender, Outbox } from "./outbox.js";
+import { type EntityId, Flag } from "./protocol.js";
+import type { AckNack, Addressed, NackFrag } from "./submessages.js";
+
+const HEARTBEAT_PERIOD_MS = 10;
+const LONGEST_HEARTBEAT_PERIOD_MS = 500;
+/** A reader that never answers is taken to empty its socket this fast. */
+const PACING_PERIOD_MS = 1;
+
+export interface ReaderTerms {
+  readonly readerId: EntityId;
+  readonly outbox: Outbox;
+  readonly reliable: boolean;
+  /** Whether it is sent the history from before it matched. */
+  readonly durable: boolean;
+  /** Reliable readers answer heartbeats. So do our own best-effort ones, which gives them a start and flow control. */
+  readonly answers: boolean;
+}
+
+export interface ProxiedWriter {
+  readonly id: EntityId;
+  readonly log: Changes;
+  readonly priority: number;
+  /** The last change that may be sent. */
+  readonly published: number;
+  readonly counters: { repairs: number };
+  isOnlyReaderOn(outbox: Outbox): boolean;
+  onProgress(): void;
+}
+
+/** A writer's side of one match (RTPS 2.5 §8.4.9): what the reader has, what it was sent, and when to ask. */
+export class ReaderProxy implements DataSender {
+  /** Whether the reader has answered, which shows that it knows the writer. Until then no data is sent. */
+  isReady: boolean;
+  #acknowledged: number;
+  readonly #ids: Addressed;
+  readonly #sender: ChangeSender;
+  readonly #flight: Flight;
+  readonly #timer: Timer;
+  #heartbeatAt = -Infinity;
+  #lastExchangeAt = -Infinity;
+  #backoff = 1;
+  #wantsAnswer = false;
+  #assertsLiveliness = false;
+  #closed = false;
+
+  constructor(
+    private readonly writer: ProxiedWriter,
+    readonly terms: ReaderTerms,
+    private readonly reactor: Reactor,
+  ) {
+    this.#ids = { readerId: terms.readerId, writerId: writer.id };
+    this.#sender = new ChangeSender(writer.log, terms.outbox.link, this.#ids, terms.reliable, terms.durable);
+    this.#acknowledged = this.#sender.nextUnsent - 1;
+    this.#flight = new Flight(terms.outbox);
+    this.#timer = new Timer(reactor, () => this.#onTimer());
+    this.isReady = !terms.answers;
+    this.askForAnswer();
+  }
+
+  get priority(): number {
+    return this.writer.priority;
+  }
+
+  /** The first change that the writer must still hold for this reader. */
+  get neededFrom(): number {
+    return this.terms.reliable ? this.#acknowledged + 1 : this.#sender.nextUnsent;
+  }
+
+  /** Whether all that was published has been sent, and answered for. */
+  get isIdle(): boolean {
+    const { unmarked, overdue, awaitsAnswer } = this.#flight;
+    return this.neededFrom > this.writer.published && (this.terms.reliable || !(unmarked || overdue || awaitsAnswer));
+  }
+
+  /** Call when there may be more to send. */
+  wake(): void {
+    if (this.#canSend()) this.terms.outbox.offerData(this);
+  }
+
+  onPriorityChanged(): void {
+    this.terms.outbox.withdrawData(this);
+    this.wake();
+  }
+
+  /** Sends a heartbeat without waiting for its period, after any data that is about to leave. */
+  askForAnswer(): void {
+    if (!this.terms.answers || (this.isReady && this.isIdle)) return;
+    this.#wantsAnswer = true;
+    if (!this.#canSend()) this.terms.outbox.offerControl(this);
+  }
+
+  assertLiveliness(): void {
+    this.#assertsLiveliness = true;
+    this.terms.outbox.offerControl(this);
+  }
+
+  /** Lets a best-effort reader that lags do without the changes below `sn`. */
+  skipBelow(sn: number): void {
+    if (!this.terms.reliable) this.#sender.skipBelow(sn);
+  }
+
+  onAckNack({ base, missing, final }: AckNack): void {
+    if (!this.terms.answers) return;
+    if (!final && missing.length === 0 && base <= 1) {
+      this.#restart();
+      return;
+    }
+    const acknowledged = Math.min(base - 1, this.writer.log.lastSn);
+    if (!this.isReady || acknowledged > this.#acknowledged || missing.length > 0) this.#backoff = 1;
+    this.isReady = true;
+    this.#lastExchangeAt = this.reactor.now;
+    this.#flight.answer(base, this.reactor.now);
+    if (acknowledged > this.#acknowledged) {
+      this.#acknowledged = acknowledged;
+      this.#sender.skipBelow(acknowledged + 1);
+    }
+    for (const sn of missing) if (this.#shouldRepair(sn)) this.#sender.request(sn);
+    this.wake();
+    if (this.#wantsAnswer) this.askForAnswer();
+    this.#setTimer();
+    this.writer.onProgress();
+  }
+
+  onNackFrag({ sn, missing }: NackFrag): void {
+    if (!this.#shouldRepair(sn)) return;
+    this.#backoff = 1;
+    this.#sender.requestFragments(sn, missing);
+    this.wake();
+  }
+
+  writeData(out: MessageBuilder, budget: number): boolean {
+    if (!this.#canSend()) return false;
+    const { writer, terms } = this;
+    const before = out.cost;
+    this.#sender.writeRepairs(out, before + budget, this.#noteRepair);
+    this.#sender.writeNew(out, before + budget, writer.published, writer.isOnlyReaderOn(terms.outbox));
+    this.#flight.charge(out.cost - before);
+    const hasMore = this.#canSend();
+    const isDue = this.reactor.now >= this.#heartbeatAt + HEARTBEAT_PERIOD_MS;
+    if (isDue || (this.#wantsAnswer && !hasMore)) this.markFlight(out);
+    this.#setTimer();
+    if (!terms.reliable) writer.onProgress();
+    return hasMore;
+  }
+
+  markFlight(out: MessageBuilder): void {
+    if (this.terms.answers && this.#flight.unmarked > 0) this.#writeHeartbeat(out);
+  }
+
+  writeControl(out: MessageBuilder): void {
+    if (!this.#closed) this.#writeHeartbeat(out);
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#timer.cancel();
+    this.terms.outbox.withdrawData(this);
+    this.#flight.clear();
+  }
+
+  #canSend(): boolean {
+    const isStalled = this.#flight.overdue >= this.terms.outbox.link.maxBytesInFlight;
+    return this.isReady && !isStalled && this.#sender.hasWork(this.writer.published);
+  }
+
+  #shouldRepair(sn: number): boolean {
+    const { nextUnsent, joinedAfter } = this.#sender;
+    if (!this.terms.reliable || sn >= nextUnsent || this.#flight.isRepairing(sn)) return false;
+    // Heartbeats name the whole history before it is sent, so the reader also asks for what is on its way.
+    return sn > joinedAfter || sn <= this.#flight.answeredThrough || !this.#flight.awaitsAnswer;
+  }
+
+  readonly #noteRepair = (sn: number) => {
+    this.#flight.noteRepair(sn);
+    this.#wantsAnswer = true;
+    this.writer.counters.repairs++;
+  };
+
+  /** The reader has heard no heartbeat: it is new, or it had given us up and now starts afresh. */
+  #restart(): void {
+    const sender = this.#sender;
+    if (this.isReady) sender.joinedAfter = Math.max(sender.joinedAfter, this.#acknowledged);
+    if (this.isReady && this.terms.durable) {
+      sender.skipBelow(Infinity);
+      sender.nextUnsent = 1;
+      this.#acknowledged = 0;
+    }
+    this.isReady = false;
+    this.#backoff = 1;
+    this.#flight.clear();
+    this.askForAnswer();
+  }
+
+  /** Names only what this reader is owed: another vendor's volatile reader skips to the end of the first range. */
+  #writeHeartbeat(out: MessageBuilder): void {
+    const { reliable, durable, answers } = this.terms;
+    const { nextUnsent, joinedAfter, startedThrough } = this.#sender;
+    const last = Math.max(nextUnsent - 1, joinedAfter);
+    const first = reliable ? Math.max(this.writer.log.firstSn, durable ? 1 : joinedAfter + 1) : nextUnsent;
+    const flags = (this.#assertsLiveliness ? Flag.LIVELINESS : 0) | (answers ? 0 : Flag.FINAL);
+    writeHeartbeat(out, this.#ids, Math.min(first, last + 1), last, flags);
+    this.#wantsAnswer = this.#assertsLiveliness = false;
+    if (!answers) return;
+    this.#heartbeatAt = this.#lastExchangeAt = this.reactor.now;
+    this.#flight.mark(startedThrough, this.reactor.now);
+    this.#setTimer();
+  }
+
+  #period(): number {
+    const period = Math.max(HEARTBEAT_PERIOD_MS, 3 * this.terms.outbox.roundTrip) * this.#backoff;
+    return Math.min(period, LONGEST_HEARTBEAT_PERIOD_MS);
+  }
+
+  #setTimer(): void {
+    if (!this.terms.answers) this.#timer.setNoLaterThan(this.reactor.now + PACING_PERIOD_MS);
+    else if (!this.isReady || !this.isIdle || this.#flight.awaitsAnswer) {
+      this.#timer.setNoLaterThan(this.#lastExchangeAt + this.#period());
+    }
+  }
+
+  #onTimer(): void {
+    if (!this.terms.answers) {
+      this.#flight.clear();
+      this.writer.onProgress();
+    } else if (this.reactor.now < this.#lastExchangeAt + this.#period()) {
+      this.#setTimer();
+    } else {
+      this.#onSilence();
+    }
+  }
+
+  #onSilence(): void {
+    const isLongSilence = this.#period() === LONGEST_HEARTBEAT_PERIOD_MS;
+    const wasAsked = this.#flight.awaitsAnswer;
+    this.#flight.expire();
+    if (this.isReady && this.isIdle) {
+      this.writer.onProgress();
+      return;
+    }
+    if (!isLongSilence && (wasAsked || this.#flight.unmarked === 0)) this.#backoff *= 2;
+    // Best-effort data is not kept for a reader that has been out of reach this long.
+    if (isLongSilence && this.isReady && !this.#canSend()) this.skipBelow(this.writer.published + 1);
+    this.terms.outbox.offerControl(this);
+    this.writer.onProgress();
+  }
+}

@@ -1,0 +1,149 @@
+import type { GuidPrefix, Link, Message } from "../base/network.js";
+import type { Reactor } from "../base/reactor.js";
+import { trace } from "../base/trace.js";
+import { envelope, MessageBuilder } from "./message-builder.js";
+import { MessageParser, type SubmessageHandler } from "./message-parser.js";
+import { Outbox } from "./outbox.js";
+import { ENTITY_UNKNOWN, type EntityId, guidOf, MalformedError, PARTICIPANT_ANNOUNCER } from "./protocol.js";
+import type { AckNack, Addressed, Fragments, Gap, Heartbeat, NackFrag, ReceivedChange } from "./submessages.js";
+import type { RtpsWriter } from "./writer.js";
+import type { WriterProxy } from "./writer-proxy.js";
+
+export interface Sender {
+  prefix: GuidPrefix;
+  vendorId: number;
+  /** Where a datagram came from. Undefined for any other link. */
+  host: string | undefined;
+}
+
+export interface SenderListener {
+  onHeard(prefix: GuidPrefix): void;
+  onAnnouncement(change: ReceivedChange, sender: Readonly<Sender>): void;
+}
+
+type MatchedReaders = Pick<RtpsWriter, "id" | "readers">;
+
+const NO_PROXIES: readonly WriterProxy[] = [];
+
+/** Connects a participant's writers and writer proxies to the messages that come and go. */
+export class Router implements SubmessageHandler {
+  listener: SenderListener | undefined;
+  malformedMessages = 0;
+  readonly #builder = new MessageBuilder();
+  readonly #parser: MessageParser;
+  readonly #writers = new Map<EntityId, MatchedReaders>();
+  /** The lists are replaced, never changed, as a listener may add or delete readers while one is walked. */
+  readonly #proxies = new Map<GuidPrefix, Map<EntityId, readonly WriterProxy[]>>();
+  readonly #sender: Sender = { prefix: "", vendorId: 0, host: undefined };
+  #senderProxies: ReadonlyMap<EntityId, readonly WriterProxy[]> | undefined;
+
+  constructor(
+    readonly prefix: GuidPrefix,
+    readonly reactor: Reactor,
+  ) {
+    this.#parser = new MessageParser(prefix, this);
+  }
+
+  openOutbox(link: Link, peer: GuidPrefix): Outbox {
+    return new Outbox(link, envelope(this.prefix, peer), this.reactor, this.#builder);
+  }
+
+  addWriter(writer: MatchedReaders): void {
+    this.#writers.set(writer.id, writer);
+  }
+
+  removeWriter(writer: MatchedReaders): void {
+    for (const reader of writer.readers.values()) reader.close();
+    writer.readers.clear();
+    this.#writers.delete(writer.id);
+  }
+
+  addProxy(peer: GuidPrefix, proxy: WriterProxy): void {
+    const byWriter = this.#proxies.get(peer) ?? new Map<EntityId, readonly WriterProxy[]>();
+    byWriter.set(proxy.terms.writerId, [...(byWriter.get(proxy.terms.writerId) ?? []), proxy]);
+    this.#proxies.set(peer, byWriter);
+    if (peer === this.#sender.prefix) this.#senderProxies = byWriter;
+  }
+
+  removeProxy(peer: GuidPrefix, proxy: WriterProxy): void {
+    proxy.close();
+    const { writerId } = proxy.terms;
+    const byWriter = this.#proxies.get(peer);
+    const others = byWriter?.get(writerId)?.filter((other) => other !== proxy) ?? [];
+    if (others.length > 0) byWriter?.set(writerId, others);
+    else byWriter?.delete(writerId);
+    if (byWriter?.size === 0) this.#proxies.delete(peer);
+  }
+
+  /** A link has come up. What was sent on it before is lost, so ask again now rather than at the next timeout. */
+  greet(peer: GuidPrefix, outbox: Outbox): void {
+    for (const proxies of this.#proxies.get(peer)?.values() ?? []) for (const proxy of proxies) proxy.greet();
+    for (const writer of this.#writers.values()) {
+      for (const reader of writer.readers.values()) if (reader.terms.outbox === outbox) reader.askForAnswer();
+    }
+  }
+
+  /** Handles one message, as a turn. With `isShared`, others can see its bytes. */
+  receive(message: Message, host: string | undefined, isShared: boolean): void {
+    this.reactor.turn(() => {
+      this.#sender.host = host;
+      this.dropIfMalformed(() => this.#parser.parse(message, isShared));
+    });
+  }
+
+  dropIfMalformed(read: () => void): void {
+    try {
+      read();
+    } catch (error) {
+      if (!(error instanceof MalformedError)) throw error;
+      this.malformedMessages++;
+      trace("dropped malformed input: %s", error.message);
+    }
+  }
+
+  onSource(prefix: GuidPrefix, vendorId: number): void {
+    this.#sender.prefix = prefix;
+    this.#sender.vendorId = vendorId;
+    this.#senderProxies = this.#proxies.get(prefix);
+    this.listener?.onHeard(prefix);
+  }
+
+  onData(readerId: EntityId, writerId: EntityId, change: ReceivedChange): void {
+    if (writerId === PARTICIPANT_ANNOUNCER) this.listener?.onAnnouncement(change, this.#sender);
+    const proxies = this.#senderProxies?.get(writerId) ?? NO_PROXIES;
+    if (proxies.length > 1 && readerId === ENTITY_UNKNOWN) change.isShared = true;
+    for (const proxy of proxies) if (isFor(proxy, readerId)) proxy.onData(change);
+  }
+
+  onFragments(fragments: Fragments): void {
+    for (const proxy of this.#proxiesFor(fragments)) proxy.onFragments(fragments);
+  }
+
+  onHeartbeat(heartbeat: Heartbeat): void {
+    for (const proxy of this.#proxiesFor(heartbeat)) proxy.onHeartbeat(heartbeat);
+  }
+
+  onGap(gap: Gap): void {
+    for (const proxy of this.#proxiesFor(gap)) proxy.onGap(gap);
+  }
+
+  onAckNack(ackNack: AckNack): void {
+    this.#readerOf(ackNack)?.onAckNack(ackNack);
+  }
+
+  onNackFrag(nackFrag: NackFrag): void {
+    this.#readerOf(nackFrag)?.onNackFrag(nackFrag);
+  }
+
+  #proxiesFor({ readerId, writerId }: Addressed): readonly WriterProxy[] {
+    return this.#senderProxies?.get(writerId)?.filter((proxy) => isFor(proxy, readerId)) ?? NO_PROXIES;
+  }
+
+  #readerOf({ readerId, writerId }: Addressed) {
+    return this.#writers.get(writerId)?.readers.get(guidOf(this.#sender.prefix, readerId));
+  }
+}
+
+function isFor(proxy: WriterProxy, readerId: EntityId): boolean {
+  return readerId === ENTITY_UNKNOWN || readerId === proxy.terms.readerId;
+}

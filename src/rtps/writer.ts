@@ -1,0 +1,96 @@
+import type { Reactor } from "../base/reactor.js";
+import type { Change } from "./change.js";
+import type { ChangeLog } from "./change-log.js";
+import type { Outbox } from "./outbox.js";
+import type { EntityId, Guid } from "./protocol.js";
+import { type ProxiedWriter, ReaderProxy, type ReaderTerms } from "./reader-proxy.js";
+
+/** A stateful RTPS writer: one log of changes, and a proxy for each matched reader. */
+export class RtpsWriter<C extends Change = Change> implements ProxiedWriter {
+  published = 0;
+  readonly counters = { repairs: 0 };
+  readonly readers = new Map<Guid, ReaderProxy>();
+  /** Set once a reader is ignored: it still listens, so data that names no reader would reach it. */
+  namesEveryReader = false;
+  readonly #readerCounts = new Map<Outbox, number>();
+
+  constructor(
+    readonly id: EntityId,
+    readonly log: ChangeLog<C>,
+    public priority: number,
+    private readonly reactor: Reactor,
+    /** Called after readers have moved on, come or gone. */
+    private readonly afterProgress?: () => void,
+  ) {}
+
+  /** The last change that every reliable reader has acknowledged. */
+  get acknowledged(): number {
+    return this.#neededFrom(true, this.log.lastSn + 1) - 1;
+  }
+
+  get isIdle(): boolean {
+    return [...this.readers.values()].every((reader) => reader.isIdle);
+  }
+
+  /** Lets the changes that are in the log now be sent. */
+  publish(): void {
+    this.published = this.log.lastSn;
+    for (const reader of this.readers.values()) reader.wake();
+    if (this.readers.size === 0) this.log.settleBelow(this.published + 1);
+  }
+
+  setPriority(priority: number): void {
+    if (priority === this.priority) return;
+    this.priority = priority;
+    for (const reader of this.readers.values()) reader.onPriorityChanged();
+  }
+
+  askForAnswers(): void {
+    for (const reader of this.readers.values()) reader.askForAnswer();
+  }
+
+  /** Frees what only best-effort readers that lag still need. */
+  shedLaggards(): void {
+    const sn = this.#neededFrom(true, this.published + 1);
+    for (const reader of this.readers.values()) reader.skipBelow(sn);
+    this.log.settleBelow(sn);
+  }
+
+  addReader(guid: Guid, terms: ReaderTerms): void {
+    this.#readerCounts.set(terms.outbox, (this.#readerCounts.get(terms.outbox) ?? 0) + 1);
+    this.readers.set(guid, new ReaderProxy(this, terms, this.reactor));
+  }
+
+  removeReader(guid: Guid): void {
+    const reader = this.readers.get(guid);
+    if (!reader) return;
+    const { outbox } = reader.terms;
+    const others = (this.#readerCounts.get(outbox) ?? 1) - 1;
+    if (others > 0) this.#readerCounts.set(outbox, others);
+    else this.#readerCounts.delete(outbox);
+    this.readers.delete(guid);
+    reader.close();
+    this.onProgress();
+  }
+
+  isOnlyReaderOn(outbox: Outbox): boolean {
+    return !this.namesEveryReader && this.#readerCounts.get(outbox) === 1;
+  }
+
+  onProgress(): void {
+    this.reactor.soon(this.settle);
+  }
+
+  readonly settle = () => {
+    this.log.settleBelow(this.#neededFrom(false, this.published + 1));
+    this.afterProgress?.();
+  };
+
+  #neededFrom(reliableOnly: boolean, atMost: number): number {
+    let sn = atMost;
+    for (const reader of this.readers.values()) {
+      if (reader.terms.reliable || !reliableOnly) sn = Math.min(sn, reader.neededFrom);
+    }
+    return sn;
+  }
+}
