@@ -1,2 +1,11 @@
+export { defineType, importType } from "./create-type-support.js";
+export type { Label } from "./describe.js";
+export { floatKey } from "./generated-codec.js";
+export { arrays } from "./number-arrays.js";
 export type { Encoding } from "./payload-codec.js";
-export type { Input, JsonValue, PartialInput, TypeSupport } from "./type-support.js";
+export type { CdrReader } from "./reader.js";
+export type { AliasType, BitmaskType, BitsetType, EnumType, StructType, UnionType } from "./type-model.js";
+export type { Input, JsonValue, NoKey, PartialInput, TypeSupport } from "./type-support.js";
+export type { Unlisted } from "./unlisted.js";
+export { choices } from "./wire.js";
+export type { CdrWriter } from "./writer.js";

@@ -144,6 +144,8 @@ export interface UnionType extends Aggregate {
   readonly kind: "union";
   readonly discriminator: Type;
   readonly discriminatorIsKey?: boolean;
+  /** `@default` on the discriminator. */
+  readonly discriminatorDefault?: Literal;
   readonly members: readonly UnionCase[];
 }
 

@@ -1,13 +1,16 @@
 import type { Encoding, PayloadCodec } from "./payload-codec.js";
 import type { AggregateType } from "./type-model.js";
+import type { OtherBigInt, OtherChar, OtherNumber } from "./unlisted.js";
 
 type NumberArray =
   Int8Array | Uint8Array | Int16Array | Uint16Array | Int32Array | Uint32Array | Float32Array | Float64Array;
 type Scalar = string | number | bigint | boolean | undefined;
+/** A discriminator that no case lists may be written as any value of its type. */
+type Widen<T> = T extends OtherNumber ? number : T extends OtherBigInt ? bigint : T extends OtherChar ? string : T;
 
 /** What may be written for a `T`: the same, with plain arrays accepted wherever it has typed ones. */
 export type Input<T> = T extends Scalar
-  ? T
+  ? Widen<T>
   : T extends NumberArray
     ? T | readonly number[]
     : T extends BigInt64Array | BigUint64Array
@@ -61,3 +64,6 @@ export interface TypeSupport<T = unknown, Key = Partial<T>> {
   /** @internal */
   readonly model: AggregateType;
 }
+
+/** The key of a type that has none. */
+export type NoKey = Record<never, never>;

@@ -1,0 +1,93 @@
+import { DdsError, RETCODE_BAD_PARAMETER } from "../src/base/errors.js";
+import { describeValue } from "../src/cdr/describe.js";
+import { isIntegerKind, partsOf, scalarSize } from "../src/cdr/layout.js";
+import { type AggregateType, allMembers, resolveAlias, type Type } from "../src/cdr/type-model.js";
+import { MEMBER_ID_MASK } from "../src/cdr/wire.js";
+import { LIMITS } from "./limits.js";
+
+const inRange = (value: number, min: number, max: number) => Number.isInteger(value) && value >= min && value <= max;
+const isBound = (bound: number | undefined) => bound === undefined || inRange(bound, 0, 0xffffffff);
+const isName = (name: string) => typeof name === "string" && name !== "__proto__" && /^\P{C}+$/u.test(name);
+const areNames = (items: readonly { name: string }[]) =>
+  items.every(({ name }) => isName(name)) && new Set(items.map(({ name }) => name)).size === items.length;
+
+/** The parts that code follows with no struct or union in between, and so with no check of its depth. */
+function directPartsOf(type: Type): readonly Type[] {
+  if (type.kind === "struct") return type.base ? [type.base] : [];
+  return type.kind === "union" ? [] : partsOf(type).filter((part) => !("members" in part));
+}
+
+function membersAreSound(type: AggregateType): boolean {
+  const members = type.kind === "struct" ? allMembers(type) : type.members;
+  return (
+    ["final", "appendable", "mutable"].includes(type.extensibility) &&
+    areNames(members) &&
+    members.every(({ id }) => inRange(id, 0, MEMBER_ID_MASK))
+  );
+}
+
+function isSound(type: Type): boolean {
+  if ("name" in type && !isName(type.name)) return false;
+  switch (type.kind) {
+    case "alias":
+      return true;
+    case "string":
+    case "wstring":
+    case "sequence":
+    case "map":
+      return isBound(type.bound);
+    case "fixed":
+      return inRange(type.digits, 1, 31) && inRange(type.scale, 0, type.digits);
+    case "array":
+      return (
+        inRange(type.dimensions.length, 1, LIMITS.nesting) &&
+        type.dimensions.every((size) => inRange(size, 1, LIMITS.arrayElements)) &&
+        type.dimensions.reduce((product, size) => product * size) <= LIMITS.arrayElements
+      );
+    case "enum":
+      return inRange(type.bitBound, 1, 32) && type.literals.length > 0 && areNames(type.literals);
+    case "bitmask":
+      return (
+        inRange(type.bitBound, 1, 64) && type.flags.every(({ position }) => inRange(position, 0, type.bitBound - 1))
+      );
+    case "bitset":
+      return (
+        inRange(type.bits, 0, 64) &&
+        areNames(type.fields) &&
+        type.fields.every(({ position, bits }) => inRange(position, 0, 63) && inRange(bits, 1, type.bits - position))
+      );
+    case "struct":
+      return (type.base === undefined || type.base.kind === "struct") && membersAreSound(type);
+    case "union": {
+      const { kind } = resolveAlias(type.discriminator);
+      const switchable = isIntegerKind(kind) || ["boolean", "char", "wchar", "enum", "bitmask"].includes(kind);
+      return switchable && type.members.filter((member) => member.isDefault).length <= 1 && membersAreSound(type);
+    }
+    default:
+      return typeof scalarSize(type) === "number";
+  }
+}
+
+/** Refuses a model that the compiler could not have made, as generating code assumes that it did. */
+export function checkModel(root: AggregateType): void {
+  const refuse = (problem: string): never => {
+    throw new DdsError(RETCODE_BAD_PARAMETER, `The type ${describeValue(root.name)} cannot be used: ${problem}.`);
+  };
+  const heights = new Map<Type, number>();
+  const heightOf = (type: Type, above: number): number => {
+    let height = heights.get(type) ?? 0;
+    if (above + height > LIMITS.nesting + 2)
+      refuse("its typedefs, collections or bases are circular or nested too deeply");
+    height ||= 1 + Math.max(0, ...directPartsOf(type).map((part) => heightOf(part, above + 1)));
+    heights.set(type, height);
+    return height;
+  };
+  const types = new Set<Type>([root]);
+  for (const type of types) {
+    heightOf(type, 0);
+    for (const part of partsOf(type)) types.add(part);
+  }
+  for (const type of types) {
+    if (!isSound(type)) refuse(`${describeValue("name" in type ? type.name : type.kind)} has a bad name, size or id`);
+  }
+}

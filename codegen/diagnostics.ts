@@ -1,0 +1,99 @@
+import { nearestName } from "../src/cdr/describe.js";
+import { LIMITS } from "./limits.js";
+import type { Span } from "./source-file.js";
+
+/** An error or warning about IDL. One about a whole file has no `line`. */
+export interface Diagnostic {
+  readonly severity: "error" | "warning";
+  /** The kind of problem, such as `unknown-name`. */
+  readonly code: string;
+  readonly message: string;
+  /** What to do about it. */
+  readonly help: string;
+  readonly file: string;
+  /** From 1. */
+  readonly line?: number;
+  /** From 1. */
+  readonly column?: number;
+  /** The source line, and under it a line with carets. */
+  readonly excerpt?: string;
+}
+
+/** Text with what could steer a terminal replaced, character for character. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (char) => (char === "\t" ? char : "\ufffd"));
+}
+
+/** A diagnostic as `dcps gen` prints it. */
+export function formatDiagnostic({ file, line, column, severity, code, message, excerpt, help }: Diagnostic): string {
+  const place = line === undefined ? file : `${file}:${line}:${column}`;
+  const source = excerpt?.split("\n") ?? [];
+  const details = [...source, `help: ${help}`].map((text) => `  ${text}`);
+  return [`${place}: ${severity}: ${message} [${code}]`, ...details].map(printable).join("\n");
+}
+
+/** Source text in a message. */
+export function quote(text: string): string {
+  return `'${text.length > 80 ? `${text.slice(0, 80)}...` : text}'`;
+}
+
+/** Ends the work on one file and its includes. The reason has been reported. */
+export class Abort extends Error {}
+
+const MAX_SUGGESTIONS = 100;
+
+/** Collects what is wrong, so that one run reports everything. */
+export class Diagnostics {
+  readonly all: Diagnostic[] = [];
+  readonly #strict: boolean;
+  readonly #seen = new Set<string>();
+  #errors = 0;
+  #suggestions = 0;
+
+  constructor(strict: boolean) {
+    this.#strict = strict;
+  }
+
+  get failed(): boolean {
+    return this.#errors > 0;
+  }
+
+  /** `at` is a place in a file, or the name of a whole file. */
+  error(at: Span | string, code: string, message: string, help: string): undefined {
+    if (this.#errors > LIMITS.errors) throw new Abort();
+    if (this.#errors === LIMITS.errors) this.fatal(at, `more than ${LIMITS.errors} errors`, "Fix those above first.");
+    this.#add("error", at, code, message, help);
+  }
+
+  warning(at: Span, code: string, message: string, help: string): undefined {
+    this.#add("warning", at, code, message, help);
+  }
+
+  /** Something that the standard forbids, but whose meaning is plain. */
+  departure(at: Span, message: string, help: string): undefined {
+    if (this.#strict) this.error(at, "nonstandard", message, help);
+    else this.warning(at, "nonstandard", message, help);
+  }
+
+  /** Reports that a limit is passed, and stops. */
+  fatal(at: Span | string, message: string, help: string): never {
+    this.#add("error", at, "limit", message, help);
+    throw new Abort();
+  }
+
+  /** "Did you mean", or else `otherwise`. */
+  suggest(name: string, candidates: Iterable<string>, otherwise: string): string {
+    const nearest = ++this.#suggestions <= MAX_SUGGESTIONS ? nearestName(name, candidates) : undefined;
+    return nearest === undefined ? otherwise : `Did you mean ${quote(nearest)}?`;
+  }
+
+  #add(severity: Diagnostic["severity"], at: Span | string, code: string, message: string, help: string): void {
+    // A file that several others include is read once for each.
+    const identity = `${typeof at === "string" ? at : `${at.file.name}:${at.start}`}:${message}`;
+    if (this.#seen.has(identity)) return;
+    this.#seen.add(identity);
+    if (severity === "error") this.#errors++;
+    const place = typeof at === "string" ? { file: at } : at.file.locate(at);
+    this.all.push({ severity, code, message, help, ...place });
+  }
+}

@@ -1,0 +1,32 @@
+import { DdsError, RETCODE_BAD_PARAMETER } from "../src/base/errors.js";
+import * as runtime from "../src/cdr/index.js";
+import type { AggregateType, NamedType } from "../src/cdr/type-model.js";
+import type { TypeSupport } from "../src/cdr/type-support.js";
+import { checkModel } from "./check-model.js";
+import { Codecs, Keys } from "./emit/codecs.js";
+
+/**
+ * A TypeSupport for a type that is known only at run time, with the serializers that `dcps gen` would give it.
+ * The model may come from a peer, so none of its text enters the code: that refers to names by index in a table.
+ * A model that no IDL could describe is BAD_PARAMETER. Loading this module does not load the parser.
+ */
+export function createDynamicTypeSupport(model: AggregateType): TypeSupport {
+  checkModel(model);
+  const table = new Map<string | NamedType, number>();
+  const constant = (value: string | NamedType) => {
+    if (!table.has(value)) table.set(value, table.size);
+    return `$${table.get(value)}`;
+  };
+  const dialect = { text: constant, stem: constant, model: constant, isPlain: () => false, imports: () => false };
+  try {
+    const codecs = new Codecs(dialect, new Keys());
+    const definition = `return $cdr.defineType(${constant(model)}, { ${codecs.functionsOf(model).join(" ")} });`;
+    const functions = codecs.finish();
+    const constants = Array.from(table.values(), (index) => `const $${index} = table[${index}];`);
+    const source = ['"use strict";', ...constants, ...functions, definition].join("\n");
+    return new Function("$cdr", "table", source)(runtime, [...table.keys()]);
+  } catch (cause) {
+    if (!(cause instanceof RangeError)) throw cause;
+    throw new DdsError(RETCODE_BAD_PARAMETER, `The type ${model.name} is too large or too deep to use.`, { cause });
+  }
+}

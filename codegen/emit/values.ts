@@ -1,0 +1,173 @@
+import { annotationsOf, flattenArray, isPrimitive, rowOf, scalarSize } from "../../src/cdr/layout.js";
+import { arrayKindOf } from "../../src/cdr/number-arrays.js";
+import {
+  type AggregateType,
+  type ArrayType,
+  type BitmaskType,
+  type EnumType,
+  type MapType,
+  resolveAlias,
+  type SequenceType,
+  type Type,
+  type ValueAnnotations,
+} from "../../src/cdr/type-model.js";
+import { type Dialect, Syntax, UniqueNames } from "./dialect.js";
+
+export type Collection = SequenceType | ArrayType | MapType;
+export type Part = "write" | "read";
+
+/** A function that is called, and so has to be generated. */
+export interface Job {
+  readonly part: Part;
+  readonly type: AggregateType | Collection;
+  /** The function's name is `write$` or `read$` and this. */
+  readonly stem: string;
+  /** An inner dimension of an array, which has no header of its own. */
+  readonly isRow: boolean;
+}
+
+/** Where a value lies: what to name a function for it after, and the annotations of its member. */
+export interface Site {
+  readonly stem: string;
+  readonly own?: ValueAnnotations;
+  readonly isRow?: boolean;
+}
+
+const flagsOf = (type: BitmaskType) => type.flags.reduce((all, flag) => all | (1n << BigInt(flag.position)), 0n);
+
+/** Whether XCDR2 gives a collection's length in bytes first (XTypes 1.3 §7.4.3.5.3). */
+export function isDelimited(type: Collection): boolean {
+  if (type.kind === "map") return !isPrimitive(type.key) || !isPrimitive(type.value);
+  return !isPrimitive(type.kind === "array" ? flattenArray(type).element : type.element);
+}
+
+/** The code that writes or reads one value. It notes the functions and constants that such code needs. */
+export class ValueCode {
+  readonly dialect: Dialect;
+  readonly syntax: Syntax;
+  readonly jobs: Job[] = [];
+  readonly constants: string[] = [];
+  readonly #names = new UniqueNames();
+  readonly #functions = { write: new Map<Type, string>(), read: new Map<Type, string>() };
+  readonly #enumValues = new Map<EnumType, string>();
+
+  constructor(dialect: Dialect) {
+    this.dialect = dialect;
+    this.syntax = new Syntax(dialect);
+  }
+
+  /** The name of the function for a struct or union. */
+  functionFor(part: Part, type: AggregateType): string {
+    const known = this.#functions[part].get(type);
+    if (known) return known;
+    const stem = this.dialect.stem(type);
+    this.#functions[part].set(type, `${part}$${stem}`);
+    if (!this.dialect.imports(type, part)) this.jobs.push({ part, type, stem, isRow: false });
+    return `${part}$${stem}`;
+  }
+
+  #collectionFunction(part: Part, type: Collection, site: Site): string {
+    const known = site.isRow ? undefined : this.#functions[part].get(type);
+    if (known) return known;
+    const name = this.#names.take(`${part}$${site.stem}`);
+    if (!site.isRow) this.#functions[part].set(type, name);
+    this.jobs.push({ part, type, stem: name.slice(part.length + 1), isRow: site.isRow === true });
+    return name;
+  }
+
+  /** A constant with names or values to check against. */
+  choices(name: string, items: readonly (string | number)[]): string {
+    this.constants.push(
+      `const ${name} = $cdr.choices([${items.map((item) => this.syntax.literal(item)).join(", ")}]);`,
+    );
+    return name;
+  }
+
+  #valuesOf(type: EnumType): string {
+    const name =
+      this.#enumValues.get(type) ??
+      this.choices(
+        `values$${this.dialect.stem(type)}`,
+        type.literals.map(({ value }) => value),
+      );
+    this.#enumValues.set(type, name);
+    return name;
+  }
+
+  /** `min, max` if the value has either. */
+  #range(type: Type, own?: ValueAnnotations): string | undefined {
+    const { min, max } = annotationsOf(type, own);
+    if (min === undefined && max === undefined) return undefined;
+    return `${this.syntax.literal(min ?? -Infinity)}, ${this.syntax.literal(max ?? Infinity)}`;
+  }
+
+  /** The method and its parameters, for a type that the runtime writes and reads in one call. */
+  #call(type: Type): [method: string, ...parameters: (string | number)[]] | undefined {
+    const resolved = resolveAlias(type);
+    switch (resolved.kind) {
+      case "struct":
+      case "union":
+      case "map":
+        return undefined;
+      case "string":
+      case "wstring":
+        return [resolved.kind, resolved.bound ?? 0];
+      case "fixed":
+        return ["fixed", resolved.digits, resolved.scale];
+      case "enum":
+        return ["enum", scalarSize(resolved) as number, this.#valuesOf(resolved)];
+      case "bitmask": {
+        const flags = `0x${flagsOf(resolved).toString(16)}`;
+        return resolved.bitBound > 32 ? ["bitmask64", `${flags}n`] : ["bitmask", scalarSize(resolved) as number, flags];
+      }
+      case "bitset":
+        return ["bitset", this.dialect.model(resolved)];
+      case "sequence":
+      case "array": {
+        const kind = arrayKindOf(resolved.kind === "array" ? rowOf(resolved) : resolved.element)?.element;
+        if (!kind) return undefined;
+        if (resolved.kind === "array") return ["numberArray", `$cdr.arrays.${kind}`, resolved.dimensions[0] as number];
+        return kind === "uint8"
+          ? ["octets", resolved.bound ?? 0]
+          : ["numberSequence", `$cdr.arrays.${kind}`, resolved.bound ?? 0];
+      }
+      default:
+        return [resolved.kind === "octet" ? "uint8" : resolved.kind];
+    }
+  }
+
+  /** The range that each element of a typed array has from its typedef. */
+  #elementRange(type: Type): string | undefined {
+    const resolved = resolveAlias(type);
+    return "element" in resolved ? this.#range(resolved.element) : undefined;
+  }
+
+  #function(part: Part, type: Type, site: Site): string {
+    const resolved = resolveAlias(type) as Job["type"];
+    return "members" in resolved ? this.functionFor(part, resolved) : this.#collectionFunction(part, resolved, site);
+  }
+
+  /** A statement that checks and writes `value`. */
+  write(type: Type, value: string, label: string, site: Site): string {
+    const call = this.#call(type);
+    if (!call) return `${this.#function("write", type, site)}(cdr, ${value}, ${label});`;
+    const [method, ...parameters] = call;
+    const [range, elementRange] = [this.#range(type, site.own), this.#elementRange(type)];
+    let checked = value;
+    if (range) checked = `cdr.within(${value}, ${range}, ${label})`;
+    else if (elementRange) checked = `cdr.allWithin(${value}, ${elementRange}, ${label})`;
+    return `cdr.${method}(${[checked, ...parameters, label].join(", ")});`;
+  }
+
+  /** An expression that reads a value. */
+  read(type: Type, site: Site): string {
+    const call = this.#call(type);
+    if (!call) return `${this.#function("read", type, site)}(cdr)`;
+    const [method, ...parameters] = call;
+    const generic = method === "enum" || method === "bitset" ? this.syntax.typeArgument(type) : "";
+    const value = `cdr.${method}${generic}(${parameters.join(", ")})`;
+    const [range, elementRange] = [this.#range(type, site.own), this.#elementRange(type)];
+    if (range) return `cdr.within(${value}, ${range})`;
+    return elementRange ? `cdr.allWithin(${value}, ${elementRange})` : value;
+  }
+}

@@ -1,0 +1,4 @@
+export { type CompileResult, compile, type Output } from "./compile.js";
+export { type Diagnostic, formatDiagnostic } from "./diagnostics.js";
+export { loadTypes } from "./load-types.js";
+export type { CompileOptions, IdlSource } from "./options.js";

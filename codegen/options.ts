@@ -1,0 +1,20 @@
+/** An IDL file by its path or URL, or IDL text. `name` stands for the text's path in messages, outputs and includes. */
+export type IdlSource = string | URL | { readonly text: string; readonly name?: string };
+
+/** The options of `dcps gen`. */
+export interface CompileOptions {
+  /** `-I`: where `#include` looks. */
+  readonly includeDirs?: readonly string[];
+  /** `-D`: macros by name. */
+  readonly defines?: Readonly<Record<string, string | number>>;
+  /** `"ts"` (the default) gives `NAME.ts`; `"js"` gives `NAME.js` and `NAME.d.ts`. */
+  readonly target?: "ts" | "js";
+  /** For types with no annotation; `"final"` unless given. */
+  readonly defaultExtensibility?: "final" | "appendable";
+  /** Takes the IDL that ROS 2 generates, and gives types ROS's names on the wire. */
+  readonly ros?: boolean;
+  /** Refuses the departures from the standard that otherwise warn. */
+  readonly strict?: boolean;
+  /** Accepts names that differ from a keyword only by case. */
+  readonly lenient?: boolean;
+}

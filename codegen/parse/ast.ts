@@ -1,0 +1,149 @@
+import type { PrimitiveKind } from "../../src/cdr/type-model.js";
+import type { Token } from "../preprocess/tokens.js";
+import type { Span } from "../source-file.js";
+
+/** Without its escaping underscore. */
+export interface Name {
+  readonly text: string;
+  readonly span: Span;
+}
+
+export interface ScopedName {
+  readonly absolute: boolean;
+  readonly parts: readonly string[];
+  readonly span: Span;
+}
+
+export type Term =
+  | { readonly kind: "literal"; readonly tokens: readonly Token[] }
+  | { readonly kind: "name"; readonly name: ScopedName }
+  | { readonly kind: "unary" | "binary"; readonly operator: string; readonly span: Span };
+
+/** In postfix order, so that no length of expression needs recursion. */
+export interface Expression {
+  readonly terms: readonly Term[];
+  readonly span: Span;
+}
+
+export interface Annotation {
+  readonly name: ScopedName;
+  /** A parameter with no name is `value`. */
+  readonly parameters: readonly { readonly name: string; readonly value: Expression }[];
+}
+
+export interface Decorated {
+  readonly annotations: readonly Annotation[];
+  readonly doc?: string;
+}
+
+export type TypeSpec = { readonly span: Span } & (
+  | { readonly kind: "primitive"; readonly primitive: PrimitiveKind }
+  | { readonly kind: "string" | "wstring"; readonly bound?: Expression }
+  | { readonly kind: "fixed"; readonly digits?: Expression; readonly scale?: Expression }
+  | { readonly kind: "sequence"; readonly element: TypeSpec; readonly bound?: Expression }
+  | { readonly kind: "map"; readonly key: TypeSpec; readonly value: TypeSpec; readonly bound?: Expression }
+  | { readonly kind: "reference"; readonly name: ScopedName }
+  | { readonly kind: "inline"; readonly definition: Constructed }
+  | { readonly kind: "annotated"; readonly annotations: readonly Annotation[]; readonly type: TypeSpec }
+);
+
+export interface Declarator {
+  readonly name: Name;
+  readonly dimensions: readonly Expression[];
+}
+
+export interface MemberNode extends Decorated {
+  readonly type: TypeSpec;
+  /** None where a type is only declared. */
+  readonly declarators: readonly Declarator[];
+}
+
+export interface CaseNode extends MemberNode {
+  /** A span stands for `default`. */
+  readonly labels: readonly (Expression | Span)[];
+}
+
+export interface Enumerator extends Decorated {
+  readonly name: Name;
+  /** From `NAME = 1`. */
+  readonly value?: Expression;
+}
+
+export interface BitfieldNode extends Decorated {
+  readonly bits: Expression;
+  readonly holder?: TypeSpec;
+  readonly names: readonly Name[];
+}
+
+/** With no `members`, a forward declaration. An exception is a struct. */
+export interface StructNode {
+  readonly kind: "struct";
+  readonly name: Name;
+  readonly base?: ScopedName;
+  readonly members?: readonly MemberNode[];
+}
+
+export interface UnionNode {
+  readonly kind: "union";
+  readonly name: Name;
+  readonly discriminator?: TypeSpec;
+  readonly members?: readonly CaseNode[];
+}
+
+export interface EnumNode {
+  readonly kind: "enum" | "bitmask";
+  readonly name: Name;
+  readonly enumerators: readonly Enumerator[];
+}
+
+export interface BitsetNode {
+  readonly kind: "bitset";
+  readonly name: Name;
+  readonly base?: ScopedName;
+  readonly fields: readonly BitfieldNode[];
+}
+
+export type Constructed = StructNode | UnionNode | EnumNode | BitsetNode;
+
+export interface ScopeNode {
+  readonly kind: "module" | "interface" | "annotation";
+  readonly name: Name;
+  readonly bases: readonly ScopedName[];
+  readonly definitions: readonly Definition[];
+}
+
+export interface ConstNode {
+  readonly kind: "const";
+  readonly name: Name;
+  readonly type: TypeSpec;
+  readonly value: Expression;
+}
+
+export interface TypedefNode {
+  readonly kind: "typedef";
+  readonly type: TypeSpec;
+  readonly declarators: readonly Declarator[];
+}
+
+/** What describes calls rather than data. */
+export interface SkippedNode {
+  readonly kind: "skipped";
+  readonly what: "operation" | "attribute" | "native type" | "annotation member";
+  readonly name: Name;
+}
+
+export type DefinitionBody = Constructed | ScopeNode | ConstNode | TypedefNode | SkippedNode;
+export type Definition = DefinitionBody & Decorated & { readonly start: Span };
+
+export interface KeyPragma {
+  readonly token: Token;
+  /** The names of the modules around it. */
+  readonly scope: readonly string[];
+}
+
+export interface Specification {
+  readonly definitions: readonly Definition[];
+  readonly pragmas: readonly KeyPragma[];
+  /** Words passed over after a syntax error. What they would have declared is not reported as unknown. */
+  readonly skippedWords: ReadonlySet<string>;
+}

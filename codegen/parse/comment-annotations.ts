@@ -1,0 +1,25 @@
+import { type Diagnostics, quote } from "../diagnostics.js";
+import { NumberLiteral, type Token, tokenAt } from "../preprocess/tokens.js";
+import type { Annotation, Term } from "./ast.js";
+
+/** The annotations of a comment such as `//@key` or `//@ID 3`, which is how they were written before IDL 4. */
+export function commentAnnotations(comment: Token, diagnostics: Diagnostics): Annotation[] {
+  const named = (name: string) => ({ absolute: false, parts: [name], span: comment });
+  const annotation = (name: string, term?: Term): Annotation => ({
+    name: named(name),
+    parameters: term ? [{ name: "value", value: { terms: [term], span: comment } }] : [],
+  });
+  if (/^\/[/*]\s+@key/i.test(comment.image)) {
+    diagnostics.departure(comment, `${quote(comment.image)} is taken to mark a key`, "Write @key before the member.");
+  }
+  const matches = comment.image.matchAll(/@(key|id|optional|extensibility|top-level)\b[ \t(]*(\w*)/gi);
+  return [...matches].flatMap(([, written = "", argument = ""]) => {
+    const name = written.toLowerCase();
+    const off = argument.toLowerCase() === "false";
+    if (name === "top-level") return annotation(off ? "nested" : "topic");
+    if (name === "id")
+      return annotation(name, { kind: "literal", tokens: [tokenAt(comment, NumberLiteral, argument)] });
+    if (name === "extensibility") return annotation(name, { kind: "name", name: named(argument) });
+    return off ? [] : annotation(name);
+  });
+}

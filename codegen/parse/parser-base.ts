@@ -1,0 +1,192 @@
+import { EmbeddedActionsParser, EOF, type IToken, isRecognitionException, tokenLabel } from "chevrotain";
+import { Diagnostics, quote } from "../diagnostics.js";
+import { LIMITS } from "../limits.js";
+import type { CompileOptions } from "../options.js";
+import { CommentAnnotation, Identifier, Pragma, TOKEN_TYPES, type Token, Word } from "../preprocess/tokens.js";
+import type { Span } from "../source-file.js";
+import type { Annotation, Decorated, KeyPragma, Name } from "./ast.js";
+import { commentAnnotations } from "./comment-annotations.js";
+import { DATA_KEYWORDS, KEYWORD_TYPES, keywordLike, SimpleType } from "./keywords.js";
+
+const found = (token: IToken | undefined) =>
+  !token || token.tokenType === EOF ? "the end of the file" : quote(token.image);
+const expected = (what: string, actual: IToken | undefined) => `expected ${what}, found ${found(actual)}`;
+const NOT_ONE_OF = ({ actual, customUserDescription }: { actual: IToken[]; customUserDescription?: string }) =>
+  expected(customUserDescription ?? "more", actual[0]);
+
+/** Names, lists, and going on after a syntax error. */
+export class ParserBase extends EmbeddedActionsParser {
+  protected diagnostics = new Diagnostics(false);
+  protected options: CompileOptions = {};
+  protected pragmas: KeyPragma[] = [];
+  protected skippedWords = new Set<string>();
+  protected scope: string[] = [];
+  #depth = 0;
+
+  constructor() {
+    super([...TOKEN_TYPES, SimpleType, ...KEYWORD_TYPES.values()], {
+      maxLookahead: 1,
+      // Gates settle the alternatives that begin alike.
+      skipValidations: true,
+      errorMessageProvider: {
+        buildMismatchTokenMessage: (mismatch) => expected(tokenLabel(mismatch.expected), mismatch.actual),
+        buildNotAllInputParsedMessage: ({ firstRedundant }) => expected("a definition", firstRedundant),
+        buildNoViableAltMessage: NOT_ONE_OF,
+        buildEarlyExitMessage: NOT_ONE_OF,
+      },
+    });
+  }
+
+  protected peek(ahead = 1): Token {
+    return this.LA(ahead) as Token;
+  }
+
+  protected sees(...images: string[]): boolean {
+    return images.includes(this.LA(1).image);
+  }
+
+  /** From `first` to the last token consumed. */
+  protected spanFrom(first: Span): Span {
+    const last = this.peek(0);
+    return { file: first.file, start: first.start, end: last.file === first.file ? last.end : first.end };
+  }
+
+  protected nested<T>(parse: () => T): T {
+    if (this.#depth >= LIMITS.nesting) {
+      this.diagnostics.fatal(this.peek(0), `this is nested more than ${LIMITS.nesting} deep`, "Name the inner parts.");
+    }
+    this.#depth++;
+    try {
+      return parse();
+    } finally {
+      this.#depth--;
+    }
+  }
+
+  /** A name that is being declared. */
+  protected readonly name = this.RULE("name", (isMember = false): Name => {
+    const token = this.CONSUME(Word) as Token;
+    this.ACTION(() => this.#checkName(token, isMember));
+    return { text: token.image.replace(/^_/, ""), span: token };
+  });
+
+  #checkName(token: Token, isMember: boolean): void {
+    const { image } = token;
+    if (/^_(?![A-Za-z])/.test(image)) {
+      const help = "After the one underscore that escapes a keyword, start with a letter.";
+      this.diagnostics.error(token, "bad-name", `${quote(image)} is not a valid name`, help);
+    }
+    const word = keywordLike(image);
+    if (word === undefined || (this.options.ros && (isMember || word !== image))) return;
+    const message =
+      word === image
+        ? `${quote(image)} is a keyword`
+        : `${quote(image)} differs only by case from the keyword '${word}'`;
+    const help = `Write _${image}: the underscore is not part of the name.`;
+    if (!KEYWORD_TYPES.has(word) || (this.options.lenient && word !== image))
+      this.diagnostics.departure(token, message, help);
+    else
+      this.diagnostics.error(
+        token,
+        "keyword",
+        message,
+        word === image ? help : `${help} --lenient accepts it as it is.`,
+      );
+  }
+
+  /** Items that each end with `;`, up to a `}` or the end. One that is malformed is reported and passed over. */
+  protected items<T extends Decorated>(parseItem: () => T, topLevel = false): T[] {
+    const items: T[] = [];
+    while (this.peek().tokenType !== EOF && (topLevel || !this.sees("}"))) {
+      const first = this.peek();
+      if (this.#passOver(first)) continue;
+      try {
+        const item = this.nested(parseItem);
+        this.#terminate();
+        const doc = first.doc ?? this.peek(0).remark;
+        items.push({ ...item, doc, annotations: [...item.annotations, ...this.#trailingAnnotations()] });
+      } catch (error) {
+        if (!isRecognitionException(error as Error)) throw error;
+        this.#reportSyntax(first, (error as Error).message);
+        this.#skipItem(first, topLevel);
+      }
+    }
+    return items;
+  }
+
+  /** Deals with a token that is not the start of an item. */
+  #passOver(token: Token): boolean {
+    if (token.tokenType === Pragma) this.pragmas.push({ token, scope: [...this.scope] });
+    else if (token.image === ";") this.diagnostics.departure(token, "this ';' ends nothing", "Remove it.");
+    else if (token.tokenType === CommentAnnotation) {
+      const help = "Put it on the member's line, after the ';', or write @key before the member.";
+      this.diagnostics.error(token, "key", `it is unclear which member ${quote(token.image)} is for`, help);
+    } else return false;
+    this.SKIP_TOKEN();
+    return true;
+  }
+
+  #trailingAnnotations(): Annotation[] {
+    const annotations: Annotation[] = [];
+    for (
+      let count = 0;
+      this.peek().tokenType === CommentAnnotation && (count > 0 || !this.peek().startsLine);
+      count++
+    ) {
+      annotations.push(...commentAnnotations(this.peek(), this.diagnostics));
+      this.SKIP_TOKEN();
+    }
+    return annotations;
+  }
+
+  #terminate(): void {
+    if (this.sees(";")) {
+      this.SKIP_TOKEN();
+      return;
+    }
+    const [last, next] = [this.peek(0), this.peek()];
+    const endsHere = next.startsLine || next.tokenType === EOF || next.image === "}" || last.image === "}";
+    const at = endsHere ? { ...last, start: last.end } : next;
+    this.diagnostics.error(
+      at,
+      "syntax",
+      expected("';'", next),
+      this.#syntaxHelp(last, "End each member and definition with ';'."),
+    );
+    if (!endsHere) this.#skipItem(last, false);
+  }
+
+  #reportSyntax(first: Token, message: string): void {
+    const at = this.peek().tokenType === EOF ? this.peek(0) : this.peek();
+    const help =
+      at.image === "}" && at === first
+        ? "Remove it, or add the '{' that it closes."
+        : "Look for a missing or extra symbol here or just before.";
+    this.diagnostics.error(
+      at,
+      "syntax",
+      message,
+      this.#syntaxHelp(first, this.peek().tokenType === EOF ? "Close every '{' with '};'." : help),
+    );
+  }
+
+  /** A misspelt keyword is the usual cause where an item starts with a plain name. */
+  #syntaxHelp(first: Token, otherwise: string): string {
+    const misspelt = first.tokenType === Identifier && first === this.peek();
+    return misspelt
+      ? this.diagnostics.suggest(first.image, [...DATA_KEYWORDS, "interface", "exception"], otherwise)
+      : otherwise;
+  }
+
+  /** Skips past the next `;` outside braces, or up to the `}` that closes the list. */
+  #skipItem(first: Token, topLevel: boolean): void {
+    for (let back = 0; back > -8 && this.peek(back + 1) !== first; back--) this.skippedWords.add(this.peek(back).image);
+    for (let open = 0; this.peek().tokenType !== EOF && (topLevel || open > 0 || !this.sees("}")); ) {
+      const { image } = this.peek();
+      this.skippedWords.add(image);
+      this.SKIP_TOKEN();
+      if (image === "{" || image === "}") open += image === "{" ? 1 : -1;
+      else if (image === ";" && open <= 0) return;
+    }
+  }
+}

@@ -1,0 +1,241 @@
+import { dirname, isAbsolute, join } from "node:path";
+import { type Diagnostics, quote } from "../diagnostics.js";
+import { LIMITS } from "../limits.js";
+import type { CompileOptions } from "../options.js";
+import { SourceFile, type SourceFiles } from "../source-file.js";
+import { holds } from "./condition.js";
+import { Macros, spell } from "./macros.js";
+import { CommentAnnotation, Identifier, Pragma, type Token, tokenAt, tokenize } from "./tokens.js";
+
+export interface Inclusion {
+  readonly file: SourceFile;
+  /** As written, with forward slashes. */
+  readonly path: string;
+  /** Found beside the including file, rather than in an include directory. */
+  readonly beside: boolean;
+}
+
+/** One file with everything that it includes. */
+export interface Preprocessed {
+  readonly root: SourceFile;
+  readonly tokens: readonly Token[];
+  /** What each file includes. A file comes after those that it includes, so the root is last. */
+  readonly includes: ReadonlyMap<SourceFile, readonly Inclusion[]>;
+  /** An include could not be read, so unknown names are to be expected. */
+  readonly incomplete: boolean;
+}
+
+interface Conditional {
+  readonly at: Token;
+  active: boolean;
+  /** No later branch can be taken. */
+  decided: boolean;
+  sawElse: boolean;
+}
+
+const CONDITIONALS = ["if", "ifdef", "ifndef", "elif", "else", "endif"];
+const DIRECTIVES = [...CONDITIONALS, "include", "define", "undef", "pragma", "error", "warning", "line"];
+const KEY_PRAGMAS = ["keylist", "DCPS_DATA_KEY"];
+const HARMLESS_PRAGMAS = ["DCPS_DATA_TYPE", "prefix", "version", "ID"];
+const tokenCache = new WeakMap<SourceFile, Token[]>();
+
+export function preprocess(
+  root: SourceFile,
+  files: SourceFiles,
+  options: CompileOptions,
+  diagnostics: Diagnostics,
+): Preprocessed {
+  const preprocessor = new Preprocessor(files, options, diagnostics);
+  preprocessor.read(root);
+  const { tokens, includes, incomplete } = preprocessor;
+  return { root, tokens, includes, incomplete };
+}
+
+class Preprocessor {
+  readonly tokens: Token[] = [];
+  readonly includes = new Map<SourceFile, Inclusion[]>();
+  incomplete = false;
+  readonly #files: SourceFiles;
+  readonly #options: CompileOptions;
+  readonly #diagnostics: Diagnostics;
+  readonly #macros: Macros;
+  readonly #open: SourceFile[] = [];
+  readonly #once = new Set<SourceFile>();
+  /** The macro whose definition makes a whole file empty. */
+  readonly #guards = new Map<SourceFile, string>();
+  #included = 0;
+  #scanned = 0;
+
+  constructor(files: SourceFiles, options: CompileOptions, diagnostics: Diagnostics) {
+    this.#files = files;
+    this.#options = options;
+    this.#diagnostics = diagnostics;
+    this.#macros = new Macros(diagnostics);
+    for (const [name, value] of Object.entries(options.defines ?? {})) {
+      const file = new SourceFile("(command line)", `${name} ${value}`);
+      const [first, ...rest] = tokenize(file);
+      if (this.#macroName(first ?? tokenAt({ file, start: 0, end: 0 }, Pragma, ""), first))
+        this.#macros.define(first as Token, rest);
+    }
+  }
+
+  read(file: SourceFile): void {
+    const tokens = tokenCache.get(file) ?? tokenize(file);
+    tokenCache.set(file, tokens);
+    this.#count(file, tokens.length);
+    if (this.#options.ros) this.#once.add(file);
+    const inclusions: Inclusion[] = [];
+    const conditionals: Conditional[] = [];
+    const isDirective = (token: Token | undefined) => token?.image === "#" && token.startsLine;
+    let guard = tokens[1]?.image === "ifndef" ? tokens[2]?.image : undefined;
+    this.#open.push(file);
+    for (let start = 0, end = 1; start < tokens.length; start = end++) {
+      const directive = isDirective(tokens[start]);
+      while (end < tokens.length && !(directive ? tokens[end]?.startsLine : isDirective(tokens[end]))) end++;
+      const run = tokens.slice(start, end);
+      const active = conditionals.at(-1)?.active ?? true;
+      const [, name, ...rest] = directive ? run.filter((token) => token.tokenType !== CommentAnnotation) : [];
+      if (!directive && active) this.#emit(file, run);
+      else if (name && CONDITIONALS.includes(name.image)) this.#branch(name, rest, conditionals);
+      else if (name && active) this.#perform(name, rest, inclusions);
+      if (conditionals.length === 0 ? end < tokens.length : conditionals.length === 1 && /^el/.test(name?.image ?? ""))
+        guard = undefined;
+    }
+    this.#open.pop();
+    for (const { at } of conditionals)
+      this.#diagnostics.error(at, "directive", `#${at.image} is not closed`, "Add #endif.");
+    if (guard) this.#guards.set(file, guard);
+    if (!this.#open.includes(file)) this.includes.set(file, [...(this.includes.get(file) ?? []), ...inclusions]);
+  }
+
+  #count(file: SourceFile, tokens: number): void {
+    this.#scanned += tokens;
+    if (this.#scanned <= LIMITS.tokens) return;
+    this.#diagnostics.fatal(file.name, `the input has more than ${LIMITS.tokens} tokens`, "Compile it in parts.");
+  }
+
+  #emit(file: SourceFile, run: readonly Token[]): void {
+    const expanded = this.#macros.expand(run);
+    this.#count(file, expanded.length - run.length);
+    for (const token of expanded) this.tokens.push(token);
+  }
+
+  #macroName(directive: Token, name: Token | undefined): string | undefined {
+    if (name?.tokenType === Identifier) return name.image;
+    return this.#diagnostics.error(
+      name ?? directive,
+      "directive",
+      "expected a macro's name",
+      "Start it with a letter or '_'.",
+    );
+  }
+
+  #branch(directive: Token, rest: readonly Token[], conditionals: Conditional[]): void {
+    const kind = directive.image;
+    if (kind.startsWith("if")) {
+      conditionals.push({
+        at: directive,
+        active: false,
+        decided: conditionals.at(-1)?.active === false,
+        sawElse: false,
+      });
+    }
+    const current = conditionals.at(-1);
+    if (!current || (current.sawElse && kind !== "endif")) {
+      const message = `#${kind} ${current ? "follows #else" : "has no #if"}`;
+      this.#diagnostics.error(directive, "directive", message, "Remove it, or add the #if that it belongs to.");
+    } else if (kind === "endif") conditionals.pop();
+    else {
+      current.sawElse = kind === "else";
+      current.active = !current.decided && this.#test(directive, rest);
+      current.decided ||= current.active;
+    }
+  }
+
+  #test(directive: Token, rest: readonly Token[]): boolean {
+    if (directive.image === "else") return true;
+    if (!directive.image.endsWith("def")) return holds(directive, rest, this.#macros, this.#diagnostics);
+    return this.#macros.has(this.#macroName(directive, rest[0]) ?? "") === (directive.image === "ifdef");
+  }
+
+  #perform(directive: Token, rest: readonly Token[], inclusions: Inclusion[]): void {
+    const diagnostics = this.#diagnostics;
+    switch (directive.image) {
+      case "include":
+        this.#include(directive, rest, inclusions);
+        break;
+      case "define":
+        if (this.#macroName(directive, rest[0])) this.#macros.define(rest[0] as Token, rest.slice(1));
+        break;
+      case "undef":
+        this.#macros.remove(this.#macroName(directive, rest[0]) ?? "");
+        break;
+      case "pragma":
+        if (rest[0]) this.#pragma(rest[0], rest.slice(1));
+        break;
+      case "error":
+        diagnostics.error(directive, "directive", `#error ${spell(rest)}`, "Check the macros given with -D.");
+        break;
+      case "warning":
+        diagnostics.warning(directive, "directive", `#warning ${spell(rest)}`, "Check the macros given with -D.");
+        break;
+      default: {
+        // Line marks, which another preprocessor leaves, are passed over: messages point into the file that was read.
+        if (/^(line|\d+)$/.test(directive.image)) break;
+        const help = diagnostics.suggest(directive.image, DIRECTIVES, "Comments start with // in IDL.");
+        diagnostics.error(directive, "directive", `unknown directive ${quote(`#${directive.image}`)}`, help);
+      }
+    }
+  }
+
+  #pragma(name: Token, rest: readonly Token[]): void {
+    const keyPragma = KEY_PRAGMAS.find((known) => known.toLowerCase() === name.image.toLowerCase());
+    if (name.image === "once") this.#once.add(name.file);
+    else if (keyPragma) {
+      const line = { ...name, end: rest.at(-1)?.end ?? name.end };
+      this.tokens.push({ ...tokenAt(line, Pragma, keyPragma, true), text: spell(rest) });
+    } else if (!HARMLESS_PRAGMAS.includes(name.image)) {
+      const help = this.#diagnostics.suggest(name.image, KEY_PRAGMAS, "Remove it, unless another compiler needs it.");
+      this.#diagnostics.warning(name, "unknown-pragma", `the pragma ${quote(name.image)} is ignored`, help);
+    }
+  }
+
+  #include(directive: Token, rest: readonly Token[], inclusions: Inclusion[]): void {
+    const inclusion = this.#find(directive, rest);
+    if (!inclusion) {
+      this.incomplete = true;
+      return;
+    }
+    const { file } = inclusion;
+    inclusions.push(inclusion);
+    if (this.#once.has(file) || this.#macros.has(this.#guards.get(file) ?? "")) return;
+    if (this.#open.indexOf(file) !== this.#open.lastIndexOf(file)) {
+      this.#diagnostics.fatal(directive, `${file.name} includes itself`, "Add an include guard or #pragma once.");
+    }
+    if (this.#open.length > LIMITS.nesting || ++this.#included > LIMITS.includes) {
+      const message = `includes are nested more than ${LIMITS.nesting} deep, or number more than ${LIMITS.includes}`;
+      this.#diagnostics.fatal(directive, message, "Add include guards, or include less.");
+    }
+    this.read(file);
+  }
+
+  #find(directive: Token, rest: readonly Token[]): Inclusion | undefined {
+    const written = spell(rest[0]?.tokenType === Identifier ? this.#macros.expand(rest) : rest);
+    const [, quoted, bracketed] = /^(?:"([^"]+)"|<([^>]+)>);?$/.exec(written) ?? [];
+    const path = (quoted ?? bracketed?.trim())?.replace(/\\+/g, "/");
+    const at = { ...(rest[0] ?? directive), end: (rest.at(-1) ?? directive).end };
+    if (path === undefined)
+      return this.#diagnostics.error(at, "directive", "expected a file's name", 'Write #include "name.idl".');
+    const here = dirname(directive.file.name);
+    const others = this.#options.includeDirs ?? [];
+    const directories = quoted ? [here, ...others] : [...others, here];
+    for (const directory of directories) {
+      const candidate = isAbsolute(path) ? path : join(directory, path);
+      if (!this.#files.exists(candidate)) continue;
+      const file = this.#files.read(candidate, at);
+      return file && { file, path, beside: directory === here };
+    }
+    const help = `Looked in ${directories.join(", ")}. Name its directory with -I.`;
+    return this.#diagnostics.error(at, "missing-include", `cannot find ${quote(path)}`, help);
+  }
+}

@@ -1,0 +1,145 @@
+import { isIntegerKind } from "../../src/cdr/layout.js";
+import {
+  type AggregateType,
+  allMembers,
+  type Literal,
+  resolveAlias,
+  type StructType,
+  type Type,
+  type UnionCase,
+  type UnionType,
+} from "../../src/cdr/type-model.js";
+import { quote } from "../diagnostics.js";
+import { LIMITS } from "../limits.js";
+import type { CaseNode, Decorated, StructNode, UnionNode } from "../parse/ast.js";
+import type { Span } from "../source-file.js";
+import { Annotations } from "./annotations.js";
+import { constantOf, describeType } from "./constants.js";
+import { type Context, compact } from "./context.js";
+import { MemberList } from "./members.js";
+import { Scope } from "./scope.js";
+import { type Define, resolveType } from "./types.js";
+
+type AggregateNode = (StructNode | UnionNode) & Decorated;
+
+/** The object for a struct or union, which a forward declaration may have made already. It is filled in later. */
+function declare(context: Context, node: AggregateNode): { type: AggregateType; scope: Scope } {
+  const { name, kind } = node;
+  let entry = context.existing(name);
+  const redeclares = entry?.type?.kind === kind && (!node.members || context.incomplete.has(entry.type));
+  if (!entry || !redeclares) {
+    const type = { kind, name: context.wireName(name, true), extensibility: "final", members: [] } as unknown as Type;
+    entry = context.declare(name, { kind: "type", type, scope: new Scope(context.scope, name.text) });
+    context.incomplete.set(type, { span: name.span, used: false });
+  } else if (node.members) entry.span = name.span;
+  return { type: entry.type as AggregateType, scope: entry.scope as Scope };
+}
+
+export function defineAggregate(context: Context, node: AggregateNode, define: Define): AggregateType {
+  const annotations = new Annotations(context, node, node.members ? node.kind : "forward declaration");
+  const { type, scope } = declare(context, node);
+  if (!node.members) return type;
+  const base = node.kind === "struct" ? baseOf(context, node) : undefined;
+  const extensibility =
+    annotations.extensibility() ?? base?.extensibility ?? context.options.defaultExtensibility ?? "final";
+  if (base && base.extensibility !== extensibility) {
+    const message = `${quote(node.name.text)} is ${extensibility}, but its base is ${base.extensibility}`;
+    context.diagnostics.error(node.name.span, "bad-type", message, "Give both the same extensibility.");
+  }
+  const autoidHash = annotations.autoidHash() ?? context.scope.defaults.autoidHash ?? false;
+  const nested = annotations.flag("nested") ?? (!annotations.spanOf("topic") && context.scope.defaults.nested);
+  const list = new MemberList(context, define, autoidHash);
+  const body = context.within(scope, () =>
+    node.kind === "struct"
+      ? structBody(context, node, base, list)
+      : unionBody(context, node, extensibility === "mutable", list, define),
+  );
+  Object.assign(type, compact({ extensibility, nested, autoidHash, ...body }));
+  context.incomplete.delete(type);
+  context.depths.set(type, Math.max(list.depth + 1, (base && context.depths.get(base)) ?? 0));
+  context.emitType(node.name, type, annotations.doc);
+  return type;
+}
+
+function baseOf(context: Context, node: StructNode): StructType | undefined {
+  const named = node.base && context.lookupType(node.base);
+  if (!named || !node.base) return undefined;
+  const base = resolveAlias(named);
+  if (base.kind !== "struct" || context.incomplete.has(base)) {
+    const message = `a struct cannot inherit from ${quote(describeType(named))}`;
+    return context.diagnostics.error(node.base.span, "bad-type", message, "Name a struct that is already defined.");
+  }
+  let generations = 1;
+  for (let ancestor = base.base; ancestor; ancestor = ancestor.base) generations++;
+  if (generations > LIMITS.nesting) {
+    context.diagnostics.fatal(node.base.span, `inheritance is more than ${LIMITS.nesting} deep`, "Inherit less.");
+  }
+  return base;
+}
+
+function structBody(context: Context, node: StructNode, base: StructType | undefined, list: MemberList) {
+  for (const { name, id } of base ? allMembers(base) : []) {
+    context.declare({ text: name, span: node.base?.span as Span }, { kind: "member" });
+    list.reserve(id, name);
+  }
+  return { base, members: node.members?.flatMap((member) => list.resolve(member, "struct member")) };
+}
+
+function unionBody(
+  context: Context,
+  node: UnionNode,
+  mutable: boolean,
+  list: MemberList,
+  define: Define,
+): Partial<UnionType> {
+  const spec = node.discriminator as NonNullable<UnionNode["discriminator"]>;
+  const annotations = new Annotations(context, spec.kind === "annotated" ? spec : { annotations: [] }, "discriminator");
+  let discriminator = resolveType(context, spec.kind === "annotated" ? spec.type : spec, define);
+  const kind = discriminator && resolveAlias(discriminator).kind;
+  if (kind && !isIntegerKind(kind) && !["boolean", "char", "wchar", "enum", "bitmask"].includes(kind)) {
+    const help = "Use an integer, a character, a boolean or an enum.";
+    discriminator = context.diagnostics.error(spec.span, "bad-type", "a union cannot switch on this type", help);
+  }
+  // Only in a mutable union does the discriminator travel under an id. Otherwise the members count from 0, as Cyclone's do.
+  if (mutable) list.reserve(0, "the discriminator");
+  if (node.members?.length === 0)
+    context.diagnostics.error(node.name.span, "bad-type", "a union needs a case", "Add one.");
+  const seen = new Set<Literal | undefined>();
+  const members = (node.members ?? []).flatMap((each) => unionCase(context, each, discriminator, seen, list));
+  return {
+    discriminator: discriminator ?? { kind: "int32" },
+    discriminatorIsKey: annotations.flag("key"),
+    discriminatorDefault: discriminator && annotations.values(discriminator).default,
+    members,
+  };
+}
+
+/** `seen` holds the labels so far, with `undefined` for `default`. */
+function unionCase(
+  context: Context,
+  node: CaseNode,
+  discriminator: Type | undefined,
+  seen: Set<Literal | undefined>,
+  list: MemberList,
+): UnionCase[] {
+  const labels: Literal[] = [];
+  let isDefault = false;
+  for (const label of node.labels) {
+    const value = "terms" in label ? discriminator && constantOf(context, label, discriminator)?.literal : undefined;
+    if ("terms" in label && value === undefined) continue;
+    if (seen.has(value))
+      context.diagnostics.error(
+        "terms" in label ? label.span : label,
+        "duplicate",
+        "this label is used twice",
+        "Keep one.",
+      );
+    seen.add(value);
+    if (value === undefined) isDefault = true;
+    else labels.push(value);
+  }
+  if (node.declarators.length !== 1) {
+    context.diagnostics.error(node.type.span, "syntax", "a case has exactly one member", "Put several in a struct.");
+  }
+  return list.resolve(node, "union member").map((member) => Object.assign(member, compact({ labels, isDefault })));
+}

@@ -1,0 +1,158 @@
+import { integerRange, isBigInt, isIntegerKind } from "../../src/cdr/layout.js";
+import { packFixed, unpackFixed } from "../../src/cdr/rare-numbers.js";
+import { type ResolvedType, resolveAlias, type Type } from "../../src/cdr/type-model.js";
+import { quote } from "../diagnostics.js";
+import type { Expression, ScopedName } from "../parse/ast.js";
+import { binaryOperation, fixedText, toFixed, toFloat, unaryOperation } from "./arithmetic.js";
+import { type Context, spellName } from "./context.js";
+import { literalValue } from "./literals.js";
+import type { Constant, Value } from "./scope.js";
+
+const IDL_NAMES: Readonly<Record<string, string>> = {
+  int16: "short",
+  uint16: "unsigned short",
+  int32: "long",
+  uint32: "unsigned long",
+  int64: "long long",
+  uint64: "unsigned long long",
+  float32: "float",
+  float64: "double",
+  float128: "long double",
+};
+
+/** A type's name in a message. */
+export function describeType(type: Type): string {
+  return "name" in type ? type.name : (IDL_NAMES[type.kind] ?? type.kind);
+}
+
+function valueOfName(context: Context, name: ScopedName, target: ResolvedType): Value | undefined {
+  const [first = ""] = name.parts;
+  if (name.parts.length === 1 && !name.absolute) {
+    const own = context.literalScopes.get(target)?.find(first);
+    if (own) return own.value;
+    if (/^(true|false)$/i.test(first) && !context.scope.lookup(first)) {
+      if (!context.options.ros)
+        context.diagnostics.departure(name.span, `'${first}' is not IDL's spelling`, `Write ${first.toUpperCase()}.`);
+      return { kind: "boolean", value: first.toLowerCase() === "true" };
+    }
+  }
+  const entry = context.lookup(name);
+  if (!entry || entry.kind === "constant") return entry?.value;
+  return context.diagnostics.error(
+    name.span,
+    "wrong-kind",
+    `${quote(spellName(name))} is not a constant`,
+    `It is a ${entry.kind}.`,
+  );
+}
+
+function evaluate(context: Context, { terms }: Expression, target: ResolvedType): Value | undefined {
+  const stack: (Value | undefined)[] = [];
+  for (const term of terms) {
+    if (term.kind === "literal") stack.push(literalValue(term.tokens, context.diagnostics));
+    else if (term.kind === "name") stack.push(valueOfName(context, term.name, target));
+    else {
+      const right = stack.pop();
+      const left = term.kind === "binary" ? stack.pop() : right;
+      let outcome: Value | string | undefined;
+      if (left && right) {
+        outcome =
+          term.kind === "binary"
+            ? binaryOperation(term.operator, left, right)
+            : unaryOperation(term.operator, right, target);
+      }
+      if (typeof outcome === "string")
+        outcome = context.diagnostics.error(term.span, "bad-constant", outcome, "Change the expression.");
+      stack.push(outcome);
+    }
+  }
+  return stack[0];
+}
+
+function show(value: Value): string {
+  if (value.kind === "enumerator") return `an enumerator of ${value.type.name}`;
+  if (value.kind === "fixed") return `${fixedText(value)}d`;
+  return typeof value.value === "string" ? `the ${value.kind} ${quote(value.value)}` : String(value.value);
+}
+
+/** The constant of `type` for a value, or what the type would need. */
+function convert(value: Value, type: ResolvedType): Constant | string {
+  if (isIntegerKind(type.kind)) {
+    const [min, max] = integerRange(type.kind);
+    const integer = value.kind === "integer" || value.kind === "enumerator" ? BigInt(value.value) : undefined;
+    if (integer === undefined || integer < min || integer > max) return `an integer from ${min} to ${max}`;
+    return { literal: isBigInt(type) ? integer : Number(integer), value: { kind: "integer", value: integer } };
+  }
+  switch (type.kind) {
+    case "float32":
+    case "float64":
+    case "float128": {
+      const float = toFloat(value) ?? Number.NaN;
+      if (!Number.isFinite(type.kind === "float32" ? Math.fround(float) : float)) return "a number within its range";
+      return { literal: float, value: { kind: "float", value: float } };
+    }
+    case "fixed": {
+      const fixed = toFixed(value);
+      const [digits, scale] = type.digits === 0 ? [31, fixed?.scale ?? 0] : [type.digits, type.scale];
+      const packed = fixed && packFixed(fixedText(fixed), digits, scale);
+      const literal = packed && unpackFixed(packed, digits, scale);
+      return fixed && literal ? { literal, value: fixed } : "a number such as 1.5d, with no more digits than it has";
+    }
+    case "boolean":
+      return value.kind === "boolean" ? { literal: value.value, value } : "TRUE or FALSE";
+    case "char":
+    case "wchar":
+      if (value.kind === "char" && (type.kind === "wchar" || value.value <= "\xff"))
+        return { literal: value.value, value };
+      return "one character in single quotes, up to U+00FF for a char";
+    case "string":
+    case "wstring": {
+      if (value.kind !== "string" || value.value.includes("\0")) return "a string in double quotes, with no NUL";
+      const length = type.kind === "string" ? Buffer.byteLength(value.value) : value.value.length;
+      return length > (type.bound ?? length)
+        ? `a string no longer than ${type.bound}`
+        : { literal: value.value, value };
+    }
+    case "enum":
+      return value.kind === "enumerator" && value.type === type
+        ? { literal: value.value, value }
+        : "one of its enumerators";
+    case "bitmask": {
+      const flags = type.flags.reduce((all, flag) => all | (1n << BigInt(flag.position)), 0n);
+      if (value.kind !== "integer" || (value.value & flags) !== value.value) return "a combination of its flags";
+      return { literal: isBigInt(type) ? value.value : Number(value.value), value };
+    }
+    default:
+      return "a type that can have constants: a number, character, string, boolean, enum or bitmask";
+  }
+}
+
+/** Evaluates an expression as a constant of `type`. Reports why not, if it cannot. */
+export function constantOf(context: Context, expression: Expression, type: Type): Constant | undefined {
+  const target = resolveAlias(type);
+  const value = evaluate(context, expression, target);
+  const converted = value && convert(value, target);
+  if (!value || typeof converted !== "string") return converted as Constant | undefined;
+  const message = `${show(value)} does not fit ${describeType(type)}`;
+  return context.diagnostics.error(expression.span, "bad-constant", message, `Give ${converted}.`);
+}
+
+/** Evaluates a size, id or position. `what` names it in a message. */
+export function integerOf(
+  context: Context,
+  expression: Expression,
+  min: number,
+  max: number,
+  what: string,
+): number | undefined {
+  const value = evaluate(context, expression, { kind: "int64" });
+  if (!value) return undefined;
+  if ((value.kind === "integer" || value.kind === "enumerator") && value.value >= min && value.value <= max)
+    return Number(value.value);
+  return context.diagnostics.error(
+    expression.span,
+    "bad-constant",
+    `${what} cannot be ${show(value)}`,
+    `Give an integer from ${min} to ${max}.`,
+  );
+}

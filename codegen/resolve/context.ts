@@ -1,0 +1,168 @@
+import type { Literal, NamedType, Type } from "../../src/cdr/type-model.js";
+import { type Diagnostics, quote } from "../diagnostics.js";
+import type { CompileOptions } from "../options.js";
+import type { Name, ScopedName } from "../parse/ast.js";
+import { DATA_KEYWORDS } from "../parse/keywords.js";
+import { placeOf, type SourceFile, type Span } from "../source-file.js";
+import { type Entry, Scope } from "./scope.js";
+
+/** A type as the resolver builds it. */
+export type Draft<T> = { -readonly [Name in keyof T]: T[Name] };
+
+/** Something to generate. `file` is where the outermost definition around it starts. */
+export type Declaration = { readonly path: readonly string[]; readonly file: SourceFile; readonly doc?: string } & (
+  | { readonly kind: "module" }
+  | { readonly kind: "type"; readonly type: NamedType }
+  | { readonly kind: "constant"; readonly literal: Literal }
+);
+
+export interface Resolved {
+  readonly declarations: readonly Declaration[];
+  /** The comments of members, enumerators and bitfields. */
+  readonly docs: ReadonlyMap<object, string>;
+}
+
+const TYPES_OF_OTHER_LANGUAGES = new Map([
+  ["int", "long"],
+  ["bool", "boolean"],
+  ["byte", "octet"],
+  ["float32", "float"],
+  ["float64", "double"],
+]);
+
+export function spellName({ absolute, parts }: ScopedName): string {
+  return (absolute ? "::" : "") + parts.join("::");
+}
+
+/** An object without the flags that are off and the values that are absent, as the type model wants it. */
+export function compact<T extends object>(object: T): T {
+  const result: Partial<T> = {};
+  for (const name in object) {
+    if (object[name] !== undefined && (object[name] !== false || name === "default")) result[name] = object[name];
+  }
+  return result as T;
+}
+
+/** The state of resolving one file with its includes: scopes, and what has been declared. */
+export class Context implements Resolved {
+  readonly declarations: Declaration[] = [];
+  readonly docs = new Map<object, string>();
+  readonly global = new Scope();
+  /** Structs and unions that are declared, but not yet defined to their end. */
+  readonly incomplete = new Map<Type, { readonly span: Span; used: boolean }>();
+  /** How deeply each struct and union nests others. */
+  readonly depths = new Map<Type, number>();
+  /** The names within each enum and bitmask. */
+  readonly literalScopes = new Map<Type, Scope>();
+  readonly diagnostics: Diagnostics;
+  readonly options: CompileOptions;
+  readonly #isExcused: (name: string) => boolean;
+  scope = this.global;
+  file: SourceFile;
+
+  /** `isExcused` says whether an earlier error explains why a name is unknown. */
+  constructor(
+    root: SourceFile,
+    options: CompileOptions,
+    diagnostics: Diagnostics,
+    isExcused: (name: string) => boolean,
+  ) {
+    this.file = root;
+    this.options = options;
+    this.diagnostics = diagnostics;
+    this.#isExcused = isExcused;
+  }
+
+  within<T>(scope: Scope, work: () => T): T {
+    const outer = this.scope;
+    this.scope = scope;
+    const result = work();
+    this.scope = outer;
+    return result;
+  }
+
+  existing(name: Name): Entry | undefined {
+    const entry = this.scope.entries.get(name.text.toLowerCase());
+    return entry?.name === name.text ? entry : undefined;
+  }
+
+  declare(name: Name, details: Omit<Entry, "name" | "span">, scope = this.scope): Entry {
+    const entry = { ...details, name: name.text, span: name.span };
+    const earlier = scope.entries.get(name.text.toLowerCase());
+    if (earlier) this.#reportCollision(entry, earlier);
+    else scope.entries.set(name.text.toLowerCase(), entry);
+    return entry;
+  }
+
+  #reportCollision(entry: Entry, earlier: Entry): void {
+    let message = `${quote(entry.name)} is already declared at ${placeOf(earlier.span)}`;
+    let help = "Rename one of them.";
+    if (earlier.name !== entry.name) {
+      message = `${quote(entry.name)} collides with ${quote(earlier.name)} at ${placeOf(earlier.span)}`;
+      help = "Rename one of them: names in one scope must differ by more than case.";
+    } else if (earlier.span.file === entry.span.file && earlier.span.start === entry.span.start) {
+      message = `${quote(entry.name)} is declared twice, as its file is included twice`;
+      help = "Add an include guard or #pragma once. --ros includes each file once.";
+    } else if (entry.value?.kind === "enumerator") help += " An enumerator belongs to the scope around its enum.";
+    this.diagnostics.error(entry.span, "name-collision", message, help);
+  }
+
+  /** The name of a type declared here, as peers know it. */
+  wireName(name: Name, isAggregate = false): string {
+    const { path } = this.scope;
+    return (this.options.ros && isAggregate ? [...path, "dds_", `${name.text}_`] : [...path, name.text]).join("::");
+  }
+
+  emitType(name: Name, type: NamedType, doc: string | undefined): void {
+    this.declarations.push({ kind: "type", path: [...this.scope.path, name.text], file: this.file, doc, type });
+  }
+
+  document(item: object, doc: string | undefined): void {
+    if (doc) this.docs.set(item, doc);
+  }
+
+  /** Reports a name that is not found. */
+  lookup(name: ScopedName): Entry | undefined {
+    let scope = name.absolute ? this.global : this.scope;
+    let entry: Entry | undefined;
+    for (const [index, part] of name.parts.entries()) {
+      const outward = index === 0 && !name.absolute;
+      if (entry?.type && this.literalScopes.has(entry.type) && entry.type.kind === "enum") {
+        this.diagnostics.departure(
+          name.span,
+          "an enumerator belongs to the scope around its enum",
+          `Leave out '${entry.name}::'.`,
+        );
+      }
+      if (entry) scope = entry.scope ?? new Scope();
+      entry = outward ? scope.lookup(part) : scope.find(part);
+      if (!entry) return this.#reportUnknown(name, part, scope, outward);
+    }
+    return entry;
+  }
+
+  #reportUnknown(name: ScopedName, part: string, scope: Scope, outward: boolean): undefined {
+    if (this.#isExcused(part)) return;
+    const known = TYPES_OF_OTHER_LANGUAGES.get(part);
+    const candidates = function* () {
+      yield* scope.names(outward);
+      if (outward) yield* DATA_KEYWORDS;
+    };
+    let help = "Declare it before this use, include its file, or name its module.";
+    if (part === "any" || part === "Object") help = `DDS has no ${part}; use a union or a sequence<octet>.`;
+    else help = known ? `Did you mean '${known}'?` : this.diagnostics.suggest(part, candidates(), help);
+    this.diagnostics.error(name.span, "unknown-name", `${quote(spellName(name))} is not declared`, help);
+  }
+
+  lookupType(name: ScopedName): Type | undefined {
+    const entry = this.lookup(name);
+    if (!entry || entry.kind === "type") return entry?.type;
+    const message = `${quote(spellName(name))} is not a data type`;
+    return this.diagnostics.error(
+      name.span,
+      "wrong-kind",
+      message,
+      `It is the ${entry.kind} at ${placeOf(entry.span)}.`,
+    );
+  }
+}

@@ -1,0 +1,117 @@
+import { createHash } from "node:crypto";
+import type { Member, Type } from "../../src/cdr/type-model.js";
+import { MEMBER_ID_MASK } from "../../src/cdr/wire.js";
+import { quote } from "../diagnostics.js";
+import { LIMITS } from "../limits.js";
+import type { MemberNode, Name } from "../parse/ast.js";
+import type { Span } from "../source-file.js";
+import { Annotations } from "./annotations.js";
+import { describeType } from "./constants.js";
+import { type Context, compact } from "./context.js";
+import { type Define, innermost, resolveType, withDimensions } from "./types.js";
+
+/** XTypes 1.3 §7.3.1.2.1.1. */
+function hashId(name: string): number {
+  return createHash("md5").update(name).digest().readUInt32LE() & MEMBER_ID_MASK;
+}
+
+/** Reports a member that cannot be a key. */
+export function checkKey(context: Context, member: Member, at: Span): void {
+  const refuse = (problem: string, help: string) =>
+    context.diagnostics.error(at, "key", `the key ${quote(member.name)} ${problem}`, help);
+  if (member.optional) refuse("cannot be optional", "Remove @optional.");
+  if (member.nonSerialized) refuse("must be serialized", "Remove @non_serialized.");
+  if ((context.depths.get(innermost(member.type, true)) ?? 0) > LIMITS.nesting) {
+    refuse(`nests types more than ${LIMITS.nesting} deep`, "Use a simpler key.");
+  }
+}
+
+/** Resolves the members of one struct or union, in the current scope, and gives them their ids. */
+export class MemberList {
+  /** How deeply the members nest structs and unions. */
+  depth = 0;
+  readonly #context: Context;
+  readonly #define: Define;
+  readonly #autoidHash: boolean;
+  readonly #ids = new Map<number, string>();
+  #nextId = 0;
+
+  constructor(context: Context, define: Define, autoidHash: boolean) {
+    this.#context = context;
+    this.#define = define;
+    this.#autoidHash = autoidHash;
+  }
+
+  /** Takes an id that an inherited member or the discriminator has. */
+  reserve(id: number, name: string): void {
+    this.#ids.set(id, name);
+    this.#nextId = id + 1;
+  }
+
+  resolve(node: MemberNode, place: "struct member" | "union member"): Member[] {
+    const context = this.#context;
+    if (node.type.kind === "inline" && node.declarators.length === 0) {
+      this.#define(context, { ...node.type.definition, annotations: node.annotations, doc: node.doc });
+      return [];
+    }
+    const annotations = new Annotations(context, node, place);
+    const element = resolveType(context, node.type, this.#define);
+    return node.declarators.flatMap((declarator) => {
+      const { name } = declarator;
+      // A type declared inside a struct is often named like its member, but for case.
+      if (node.type.kind !== "inline" || node.type.definition.name.text.toLowerCase() !== name.text.toLowerCase()) {
+        context.declare(name, { kind: "member" });
+      }
+      const type = withDimensions(context, element, declarator);
+      const { id, hashid } = this.#identify(name, annotations);
+      if (!type) return [];
+      const member: Member = compact({
+        name: name.text,
+        id,
+        type,
+        key: annotations.flag("key"),
+        optional: annotations.flag("optional"),
+        external: annotations.flag("external"),
+        mustUnderstand: annotations.flag("must_understand"),
+        hashid,
+        nonSerialized: annotations.flag("non_serialized"),
+        tryConstruct: annotations.word("try_construct", ["discard", "use_default", "trim"], "use_default"),
+        ...annotations.values(type),
+      });
+      if (member.key) checkKey(context, member, name.span);
+      if (!member.external && !member.optional) this.#checkComplete(type, node.type.span);
+      this.depth = Math.max(this.depth, context.depths.get(innermost(type, true)) ?? 0);
+      context.document(member, annotations.doc);
+      return member;
+    });
+  }
+
+  #checkComplete(type: Type, at: Span): void {
+    const held = innermost(type, false);
+    if (!this.#context.incomplete.has(held)) return;
+    const help = "Define it first. A type can hold itself only in a sequence or map, or as @external or @optional.";
+    this.#context.diagnostics.error(at, "incomplete-type", `${quote(describeType(held))} is not defined yet`, help);
+  }
+
+  #identify(name: Name, annotations: Annotations): { id: number; hashid: string | undefined } {
+    const { diagnostics } = this.#context;
+    const explicit = annotations.integer("id", 0, MEMBER_ID_MASK);
+    const hashid = annotations.text("hashid");
+    if (explicit !== undefined && hashid !== undefined)
+      diagnostics.error(name.span, "bad-annotation", "a member has @id or @hashid, not both", "Keep one.");
+    const id = explicit ?? (hashid !== undefined || this.#autoidHash ? hashId(hashid || name.text) : this.#nextId);
+    const earlier = this.#ids.get(id);
+    if (id > MEMBER_ID_MASK)
+      diagnostics.error(name.span, "bad-annotation", `the id of ${quote(name.text)} is too large`, "Give it an @id.");
+    if (earlier !== undefined && earlier !== name.text) {
+      diagnostics.error(
+        name.span,
+        "duplicate",
+        `${quote(name.text)} has the same id as ${quote(earlier)} (${id})`,
+        "Give it another @id.",
+      );
+    }
+    this.reserve(id, name.text);
+    return { id, hashid };
+  }
+}

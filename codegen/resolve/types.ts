@@ -1,0 +1,106 @@
+import { partsOf } from "../../src/cdr/layout.js";
+import { resolveAlias, type Type } from "../../src/cdr/type-model.js";
+import { LIMITS } from "../limits.js";
+import type { Constructed, Declarator, Decorated, Expression, TypeSpec } from "../parse/ast.js";
+import type { Span } from "../source-file.js";
+import { Annotations } from "./annotations.js";
+import { describeType, integerOf } from "./constants.js";
+import { type Context, compact } from "./context.js";
+
+/** Declares a struct, union, enum, bitmask or bitset where it stands. */
+export type Define = (context: Context, definition: Constructed & Decorated) => Type | undefined;
+
+const MAX_BOUND = 0xffffffff;
+const MAX_FIXED_DIGITS = 31;
+/** The levels of typedefs and collections in a type, down to what has members of its own. */
+const levels = new WeakMap<Type, number>();
+
+/** Gives `type` back, unless typedefs and collections are piled too high in it. */
+export function limited<T extends Type>(context: Context, type: T, span: Span): T {
+  const own = type.kind === "array" ? type.dimensions.length : 1;
+  const level = own + Math.max(...partsOf(type).map((part) => levels.get(part) ?? 0));
+  if (level > LIMITS.nesting) {
+    context.diagnostics.fatal(
+      span,
+      `typedefs and collections are nested more than ${LIMITS.nesting} deep`,
+      "Put a struct in between.",
+    );
+  }
+  levels.set(type, level);
+  return type;
+}
+
+/** The type that a specification names, or `undefined` once an error is reported. */
+export function resolveType(context: Context, spec: TypeSpec, define: Define): Type | undefined {
+  const boundOf = (bound: Expression | undefined) => bound && integerOf(context, bound, 1, MAX_BOUND, "a bound");
+  switch (spec.kind) {
+    case "primitive":
+      return { kind: spec.primitive };
+    case "string":
+    case "wstring":
+      return compact({ kind: spec.kind, bound: boundOf(spec.bound) });
+    case "fixed": {
+      if (!spec.digits || !spec.scale) {
+        return context.diagnostics.error(
+          spec.span,
+          "bad-type",
+          "fixed needs its digits and scale",
+          "Write it as in fixed<10, 2>.",
+        );
+      }
+      const digits = integerOf(context, spec.digits, 1, MAX_FIXED_DIGITS, "the number of digits");
+      const scale = integerOf(context, spec.scale, 0, digits ?? MAX_FIXED_DIGITS, "the scale");
+      return digits === undefined || scale === undefined ? undefined : { kind: "fixed", digits, scale };
+    }
+    case "sequence": {
+      const [element, bound] = [resolveType(context, spec.element, define), boundOf(spec.bound)];
+      return element && limited(context, compact({ kind: spec.kind, element, bound }), spec.span);
+    }
+    case "map": {
+      const [key, value] = [resolveType(context, spec.key, define), resolveType(context, spec.value, define)];
+      const bound = boundOf(spec.bound);
+      if (key && ["struct", "union", "bitset", "sequence", "array", "map"].includes(resolveAlias(key).kind)) {
+        const message = `${describeType(key)} cannot be the key of a map`;
+        return context.diagnostics.error(spec.key.span, "bad-type", message, "Use an integer, a string or an enum.");
+      }
+      return key && value && limited(context, compact({ kind: spec.kind, key, value, bound }), spec.span);
+    }
+    case "reference": {
+      const type = context.lookupType(spec.name);
+      const forward = type && context.incomplete.get(type);
+      if (forward) forward.used = true;
+      return type;
+    }
+    case "inline":
+      return define(context, { ...spec.definition, annotations: [] });
+    case "annotated":
+      new Annotations(context, spec, "element");
+      return resolveType(context, spec.type, define);
+  }
+}
+
+/** `element`, or an array of it if the declarator has dimensions. */
+export function withDimensions(context: Context, element: Type | undefined, declarator: Declarator): Type | undefined {
+  if (declarator.dimensions.length === 0) return element;
+  const { span } = declarator.name;
+  const dimensions = declarator.dimensions.map(
+    (size) => integerOf(context, size, 1, LIMITS.arrayElements, "an array's size") ?? 1,
+  );
+  if (dimensions.reduce((product, size) => product * size) > LIMITS.arrayElements) {
+    return context.diagnostics.error(
+      span,
+      "limit",
+      `the array has more than ${LIMITS.arrayElements} elements`,
+      "Use a sequence.",
+    );
+  }
+  return element && limited(context, { kind: "array", element, dimensions }, span);
+}
+
+/** The struct, union or other type at the bottom of typedefs and arrays, and of sequences and maps if `throughAll`. */
+export function innermost(type: Type, throughAll: boolean): Type {
+  const resolved = resolveAlias(type);
+  if (resolved.kind === "array" || (throughAll && resolved.kind === "sequence"))
+    return innermost(resolved.element, throughAll);
+  return throughAll && resolved.kind === "map" ? innermost(resolved.value, true) : resolved;
+}

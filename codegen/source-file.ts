@@ -1,0 +1,96 @@
+import { readFileSync, realpathSync, statSync } from "node:fs";
+import type { Diagnostics } from "./diagnostics.js";
+import { LIMITS } from "./limits.js";
+
+/** A stretch of a file's text. */
+export interface Span {
+  readonly file: SourceFile;
+  readonly start: number;
+  readonly end: number;
+}
+
+const EXCERPT_MARGIN = 100;
+
+export class SourceFile {
+  /** The path as the user would write it. */
+  readonly name: string;
+  /** With no byte order mark, and with LF ending every line. */
+  readonly text: string;
+  #lineStarts: number[] | undefined;
+
+  constructor(name: string, text: string) {
+    this.name = name;
+    this.text = text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
+  }
+
+  locate({ start, end }: Span): { file: string; line: number; column: number; excerpt: string } {
+    this.#lineStarts ??= [0, ...Array.from(this.text.matchAll(/\n/g), (match) => match.index + 1)];
+    const starts = this.#lineStarts;
+    let [line, above] = [0, starts.length];
+    while (above - line > 1) {
+      const middle = (line + above) >> 1;
+      if ((starts[middle] as number) <= start) line = middle;
+      else above = middle;
+    }
+    const lineStart = starts[line] as number;
+    const lineEnd = (starts[line + 1] ?? this.text.length + 1) - 1;
+    const [from, to] = [Math.max(lineStart, start - EXCERPT_MARGIN), Math.min(lineEnd, start + EXCERPT_MARGIN)];
+    const carets =
+      this.text.slice(from, start).replace(/[^\t]/gu, " ") + "^".repeat(Math.max(1, Math.min(end, to) - start));
+    const excerpt = `${this.text.slice(from, to)}\n${carets}`;
+    return { file: this.name, line: line + 1, column: start - lineStart + 1, excerpt };
+  }
+}
+
+/** `file:line:column`. */
+export function placeOf(span: Span): string {
+  const { file, line, column } = span.file.locate(span);
+  return `${file}:${line}:${column}`;
+}
+
+/** The files of one run, each read once whatever path leads to it. */
+export class SourceFiles {
+  /** Every path that was read or looked for. */
+  readonly paths = new Set<string>();
+  readonly #files = new Map<string, SourceFile>();
+  readonly #diagnostics: Diagnostics;
+
+  constructor(diagnostics: Diagnostics) {
+    this.#diagnostics = diagnostics;
+  }
+
+  exists(path: string): boolean {
+    this.paths.add(path);
+    try {
+      return statSync(path).isFile();
+    } catch {
+      return false;
+    }
+  }
+
+  /** Reports at `at` if the file cannot be used. */
+  read(path: string, at: Span | string): SourceFile | undefined {
+    this.paths.add(path);
+    const refuse = (problem: string, help: string) =>
+      this.#diagnostics.error(at, "unreadable", `${path} ${problem}`, help);
+    let identity: string;
+    let text: string;
+    try {
+      identity = realpathSync(path);
+      const known = this.#files.get(identity);
+      if (known) return known;
+      const stats = statSync(identity);
+      if (!stats.isFile()) return refuse("is not a file", "Name the IDL files themselves.");
+      text = stats.size > LIMITS.fileBytes ? "" : readFileSync(identity, "utf8");
+      if (stats.size > LIMITS.fileBytes) return refuse(`is larger than ${LIMITS.fileBytes} bytes`, "Split it.");
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      if (code === undefined) throw error;
+      return refuse(code === "ENOENT" ? "does not exist" : `cannot be read (${code})`, "Check the path.");
+    }
+    if (text.includes("\0")) return refuse("holds NUL bytes, as UTF-16 and binary files do", "Save it as UTF-8.");
+    const file = new SourceFile(path, text);
+    this.#files.set(identity, file);
+    return file;
+  }
+}

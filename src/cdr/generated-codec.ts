@@ -1,0 +1,169 @@
+import { createHash } from "node:crypto";
+import { DdsError } from "../base/errors.js";
+import type { Label } from "./describe.js";
+import { fitsKeyHash, KEY_HASH_SIZE, KeyHolders } from "./key-holder.js";
+import { isPlain } from "./layout.js";
+import type { Encoding, InstanceKey, PayloadCodec, PayloadTarget } from "./payload-codec.js";
+import { CdrReader } from "./reader.js";
+import { withScratchTarget } from "./scratch-target.js";
+import type { AggregateType } from "./type-model.js";
+import { HEADER_SIZE, XCDR1_IDS, XCDR2_IDS } from "./wire.js";
+import { CdrWriter } from "./writer.js";
+
+export type WriteFunction = (cdr: CdrWriter, value: unknown, label: Label) => void;
+export type ReadFunction<T> = (cdr: CdrReader) => T;
+
+/** What the compiler generates for a struct or union. Those for the key are left out if it has none. */
+export interface TypeFunctions<T, Key> {
+  readonly write: WriteFunction;
+  readonly read: ReadFunction<T>;
+  readonly writeKey?: WriteFunction;
+  readonly readKey?: ReadFunction<Key>;
+  /** Reads a key with the headers of appendable and mutable types, where it would have any. */
+  readonly readFramedKey?: ReadFunction<Key>;
+  /** Gives the key itself, where it is one number or string. */
+  readonly instanceKey?: (sample: T) => InstanceKey;
+}
+
+const LITTLE_ENDIAN = 1;
+const writeNoKey: WriteFunction = () => {};
+const readNoKey: ReadFunction<unknown> = () => ({});
+
+const reader: CdrReader = new CdrReader();
+/** Taken while in use, as a getter in a sample may write another. One that threw is not put back. */
+let idleWriter: CdrWriter | undefined;
+
+/** Wraps generated functions in the payload's header and padding. */
+export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
+  readonly keyed: boolean;
+  readonly functions: TypeFunctions<T, Key>;
+  readonly #model: AggregateType;
+  readonly #name: string;
+  readonly #xcdr1: number;
+  readonly #xcdr2: number;
+  readonly #write: WriteFunction;
+  readonly #read: ReadFunction<T>;
+  readonly #writeKey: WriteFunction;
+  readonly #readKey: ReadFunction<Key>;
+  readonly #instanceKey: (sample: T) => InstanceKey;
+  #defaultEncoding: Encoding | undefined;
+  #keyFitsHash: boolean | undefined;
+
+  constructor(model: AggregateType, functions: TypeFunctions<T, Key>) {
+    this.keyed = functions.writeKey !== undefined;
+    this.functions = functions;
+    this.#model = model;
+    this.#name = model.name;
+    this.#xcdr1 = XCDR1_IDS[model.extensibility];
+    this.#xcdr2 = XCDR2_IDS[model.extensibility];
+    this.#write = functions.write;
+    this.#read = functions.read;
+    this.#writeKey = functions.writeKey ?? writeNoKey;
+    this.#readKey = functions.readKey ?? (readNoKey as ReadFunction<Key>);
+    this.#instanceKey =
+      functions.instanceKey ?? (this.keyed ? (sample) => withScratchTarget(this.#keyAsText, sample) : () => 0);
+  }
+
+  get defaultEncoding(): Encoding {
+    this.#defaultEncoding ??= isPlain(this.#model) ? "XCDR1" : "XCDR2";
+    return this.#defaultEncoding;
+  }
+
+  #encode(target: PayloadTarget, write: WriteFunction, sample: unknown, encapsulation: number): void {
+    const cdr = idleWriter ?? new CdrWriter();
+    idleWriter = undefined;
+    cdr.open(target, encapsulation);
+    write(cdr, sample, this.#name);
+    cdr.close(target);
+    idleWriter = cdr;
+  }
+
+  writeSample(target: PayloadTarget, sample: unknown, encoding: Encoding): void {
+    this.#encode(target, this.#write, sample, (encoding === "XCDR1" ? this.#xcdr1 : this.#xcdr2) | LITTLE_ENDIAN);
+  }
+
+  /** The key goes flat, under the header of a final type: the only form that Cyclone DDS 0.10 reads rightly. */
+  writeKey(target: PayloadTarget, sample: unknown, encoding: Encoding): void {
+    this.#encode(target, this.#writeKey, sample, (encoding === "XCDR1" ? XCDR1_IDS : XCDR2_IDS).final | LITTLE_ENDIAN);
+  }
+
+  readSample(bytes: Buffer, start: number, end: number, mayView: boolean): T {
+    const id = reader.open(this.#name, bytes, start, end);
+    if (id !== this.#xcdr1 && id !== this.#xcdr2) this.#refuseEncapsulation(id);
+    reader.mayView = mayView;
+    const sample = this.#read(reader);
+    reader.close();
+    return sample;
+  }
+
+  #refuseEncapsulation(id: number): never {
+    const kinds = (["final", "appendable", "mutable"] as const).filter(
+      (kind) => XCDR1_IDS[kind] === id || XCDR2_IDS[kind] === id,
+    );
+    if (kinds.length === 0) reader.fail(`its encapsulation, 0x${id.toString(16)}, is neither XCDR1 nor XCDR2`);
+    reader.fail(
+      `the writer's extensibility is ${kinds.join(" or ")}, and the reader's is ${this.#model.extensibility}`,
+    );
+  }
+
+  /** Vendors send a key framed or flat under the same header. The framed form, with its lengths, is tried first. */
+  readKey(bytes: Buffer, start: number, end: number): Key {
+    reader.mayView = false;
+    let id = reader.open(this.#name, bytes, start, end);
+    const { readFramedKey } = this.functions;
+    if (readFramedKey && (id === this.#xcdr1 || id === this.#xcdr2) && id !== XCDR1_IDS.final) {
+      try {
+        const key = readFramedKey(reader);
+        if (reader.close() < 4) return key;
+      } catch (error) {
+        if (!(error instanceof DdsError)) throw error;
+      }
+      id = reader.open(this.#name, bytes, start, end);
+    }
+    if (id > XCDR2_IDS.mutable || id === 4) this.#refuseEncapsulation(id);
+    const key = this.#readKey(reader);
+    reader.close();
+    return key;
+  }
+
+  instanceKey(sample: unknown): InstanceKey {
+    return this.#instanceKey(sample as T);
+  }
+
+  readonly #keyAsText = (target: PayloadTarget, sample: unknown): string => {
+    this.writeKey(target, sample, "XCDR2");
+    return target.bytes.toString("latin1", target.start + HEADER_SIZE, target.end);
+  };
+
+  copyKey(sample: unknown): Key {
+    return withScratchTarget(this.#copyKey, sample);
+  }
+
+  readonly #copyKey = (target: PayloadTarget, sample: unknown): Key => {
+    this.writeKey(target, sample, "XCDR2");
+    reader.mayView = false;
+    reader.open(this.#name, target.bytes, target.start, target.end);
+    const key = this.#readKey(reader);
+    reader.close();
+    return key;
+  };
+
+  keyHash(sample: unknown): Uint8Array {
+    const hash = new Uint8Array(KEY_HASH_SIZE);
+    if (!this.keyed) return hash;
+    this.#keyFitsHash ??= fitsKeyHash(new KeyHolders("flat").of(this.#model));
+    withScratchTarget((target) => {
+      this.#encode(target, this.#writeKey, sample, XCDR2_IDS.final);
+      const padding = target.bytes[target.start + 3] as number;
+      const key = target.bytes.subarray(target.start + HEADER_SIZE, target.end - padding);
+      hash.set(this.#keyFitsHash ? key : createHash("md5").update(key).digest());
+    }, undefined);
+    return hash;
+  }
+}
+
+/** For generated code: the instance key for a float, which is rounded as on the wire and tells -0 from 0. */
+export function floatKey(value: number, single: boolean): InstanceKey {
+  const sent = single ? Math.fround(value) : value;
+  return Object.is(sent, -0) ? "-0" : sent;
+}

@@ -1,0 +1,254 @@
+import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
+import { MAX_DEPTH } from "./layout.js";
+import { scratchBytes, swapBytes } from "./number-arrays.js";
+import {
+  EMHEADER_MUST_UNDERSTAND,
+  HEADER_SIZE,
+  LENGTH_FOLLOWS,
+  MEMBER_ID_MASK,
+  NO_BYTES,
+  PID_EXTENDED,
+  PID_IGNORE,
+  PID_LAST_SHORT,
+  PID_LIST_END,
+  PID_MASK,
+  PID_MUST_UNDERSTAND,
+  PID_VENDOR,
+  XCDR2_IDS,
+} from "./wire.js";
+
+/** Empty structs and default values take memory but no bytes, so a payload may ask for only so many. */
+const FREE_VALUES = 1 << 20;
+const VALUES_PER_BYTE = 8;
+const NO_MEMBER = -1;
+
+/** The bytes of one payload: bounds, alignment, byte order, and the headers that frame members. */
+export class InputStream {
+  /** The id of the member that `nextMember` found. */
+  memberId = 0;
+  protected bytes = NO_BYTES;
+  protected position = 0;
+  /** The end of the innermost value whose length is known. */
+  protected limit = 0;
+  protected bigEndian = false;
+  /** How many more structs and default values this payload may make. */
+  protected allowance = 0;
+  /** Why a value that was read does not fit this version of the type, unless `@try_construct` forgives it. */
+  protected misfit: string | undefined;
+  private typeName = "";
+  private start = 0;
+  private origin = 0;
+  private xcdr2 = false;
+  private depth = 0;
+  private mustUnderstand = false;
+  /** The limits and origins to return to. */
+  private outer: number[] = [];
+
+  /** @internal Gives the encapsulation identifier, without its byte order. */
+  open(typeName: string, bytes: Buffer, start: number, end: number): number {
+    this.typeName = typeName;
+    this.bytes = bytes;
+    this.start = this.position = start;
+    this.limit = end;
+    this.depth = 0;
+    this.misfit = undefined;
+    if (this.outer.length > 0) this.outer = [];
+    this.origin = this.take(HEADER_SIZE, 1) + HEADER_SIZE;
+    const id = ((bytes[start] as number) << 8) | (bytes[start + 1] as number);
+    this.limit = end - ((bytes[start + 3] as number) & 3);
+    this.bigEndian = (id & 1) === 0;
+    this.xcdr2 = id >= XCDR2_IDS.final;
+    this.allowance = Math.min(FREE_VALUES + (end - start) * VALUES_PER_BYTE, 0x3fffffff);
+    if (this.limit < this.position) this.fail("it has more padding than bytes");
+    return id & ~1;
+  }
+
+  /** @internal Gives the number of bytes left unread. */
+  close(): number {
+    if (this.misfit !== undefined) this.fail(this.misfit);
+    this.bytes = NO_BYTES;
+    return this.limit - this.position;
+  }
+
+  /** @internal */
+  fail(problem: string): never {
+    this.bytes = NO_BYTES;
+    throw new DdsError(
+      RETCODE_BAD_PARAMETER,
+      `The payload is not a valid ${this.typeName}: ${problem} (at byte ${this.position - this.start}). ` +
+        "Check that both sides use the same IDL.",
+    );
+  }
+
+  /** Skips to `alignment` and gives the offset of the next `size` bytes. */
+  protected take(size: number, alignment: number): number {
+    const at = this.position + ((this.origin - this.position) & (alignment - 1));
+    if (at + size > this.limit) this.failShort(size);
+    this.position = at + size;
+    return at;
+  }
+
+  private failShort(size: number): never {
+    this.fail(`${size} bytes are needed and ${Math.max(0, this.limit - this.position)} are left`);
+  }
+
+  protected alignmentOf(size: number): number {
+    return size <= 4 ? size : this.xcdr2 ? 4 : 8;
+  }
+
+  /** Moves `count` numbers of `size` bytes to the scratch bytes. */
+  protected takeScratch(size: number, count: number): void {
+    const length = size * count;
+    const at = this.take(length, this.alignmentOf(size));
+    const { bytes } = this;
+    for (let index = 0; index < length; index++) scratchBytes[index] = bytes[at + index] as number;
+    if (this.bigEndian) swapBytes(scratchBytes, 0, size, count);
+  }
+
+  uint8(): number {
+    return this.bytes[this.take(1, 1)] as number;
+  }
+
+  uint16(): number {
+    const at = this.take(2, 2);
+    const first = this.bytes[at] as number;
+    const second = this.bytes[at + 1] as number;
+    return this.bigEndian ? (first << 8) | second : first | (second << 8);
+  }
+
+  int32(): number {
+    const at = this.take(4, 4);
+    const { bytes } = this;
+    if (this.bigEndian) return bytes.readInt32BE(at);
+    const low = (bytes[at] as number) | ((bytes[at + 1] as number) << 8);
+    return low | ((bytes[at + 2] as number) << 16) | ((bytes[at + 3] as number) << 24);
+  }
+
+  uint32(): number {
+    return this.int32() >>> 0;
+  }
+
+  boolean(): boolean {
+    const value = this.uint8();
+    if (value > 1) this.fail(`a boolean is ${value}`);
+    return value === 1;
+  }
+
+  protected spend(values: number): void {
+    this.allowance -= values;
+    if (this.allowance < 0) this.fail("it describes far more values than it has bytes");
+  }
+
+  /** Opens a struct, union or collection; `end` closes it. */
+  begin(): void {
+    if (++this.depth > MAX_DEPTH) this.fail(`it is nested more than ${MAX_DEPTH} deep`);
+    this.spend(1);
+  }
+
+  end(): void {
+    this.depth--;
+  }
+
+  private narrow(length: number): void {
+    if (length > this.limit - this.position) this.failShort(length);
+    this.outer.push(this.limit);
+    this.limit = this.position + length;
+  }
+
+  private widen(): void {
+    this.position = this.limit;
+    this.limit = this.outer.pop() as number;
+  }
+
+  /** Opens what XCDR2 precedes with its length. */
+  beginDelimited(): void {
+    if (this.xcdr2) this.narrow(this.uint32());
+  }
+
+  /** Skips whatever a newer version of the type has added. */
+  endDelimited(): void {
+    if (this.xcdr2) this.widen();
+  }
+
+  /** Whether the writer's version of an appendable type has another member. XCDR1 can tell only at the top. */
+  more(): boolean {
+    return this.position < this.limit || (!this.xcdr2 && this.depth > 1);
+  }
+
+  /** Opens the next member of a mutable type, if there is one. `endMember` closes it. */
+  nextMember(): boolean {
+    if (!this.xcdr2) return this.nextParameter();
+    if (this.position + ((this.origin - this.position) & 3) >= this.limit) return false;
+    const header = this.int32();
+    const lengthCode = (header >> 28) & 7;
+    this.memberId = header & MEMBER_ID_MASK;
+    this.mustUnderstand = (header & EMHEADER_MUST_UNDERSTAND) !== 0;
+    if (lengthCode < LENGTH_FOLLOWS) this.narrow(1 << lengthCode);
+    else if (lengthCode === LENGTH_FOLLOWS) this.narrow(this.uint32());
+    else {
+      // The member's own first word counts its bytes, or its elements of 4 or 8 bytes.
+      const count = this.uint32();
+      this.position -= 4;
+      this.narrow(4 + count * (lengthCode === 5 ? 1 : lengthCode === 6 ? 4 : 8));
+    }
+    return true;
+  }
+
+  private nextParameter(): boolean {
+    this.take(0, 4);
+    const header = this.uint16();
+    let length = this.uint16();
+    const pid = header & PID_MASK;
+    if (pid === PID_LIST_END) {
+      this.position -= 4;
+      return false;
+    }
+    let flags = header;
+    this.memberId = pid > PID_LAST_SHORT ? NO_MEMBER : pid;
+    if (pid === PID_EXTENDED) {
+      const extended = this.int32();
+      flags = extended >>> 16;
+      this.memberId = extended & MEMBER_ID_MASK;
+      length = this.uint32();
+    }
+    if (flags & PID_VENDOR) this.memberId = NO_MEMBER;
+    this.mustUnderstand = pid !== PID_IGNORE && (flags & PID_MUST_UNDERSTAND) !== 0;
+    this.narrow(length);
+    this.outer.push(this.origin);
+    this.origin = this.position;
+    return true;
+  }
+
+  /** Gives back the value that was read. */
+  endMember<T>(value?: T): T {
+    if (!this.xcdr2) this.origin = this.outer.pop() as number;
+    this.widen();
+    return value as T;
+  }
+
+  /** Closes a mutable type, which `beginDelimited` opened, passing over the members that are left. */
+  endMutable(): void {
+    while (this.nextMember()) this.endMember();
+    if (this.xcdr2) this.widen();
+    else this.position += 4;
+  }
+
+  /** Passes over a member that this version of the type lacks. */
+  unknownMember(): void {
+    if (this.mustUnderstand) this.misfit ??= `member ${this.memberId} must be understood, and is unknown here`;
+  }
+
+  /** Whether an optional member of a final or appendable type is there. If so, `endOptional` must follow. */
+  beginOptional(): boolean {
+    if (this.xcdr2) return this.boolean();
+    if (!this.nextParameter()) this.fail("an optional member has no header");
+    if (this.position < this.limit) return true;
+    this.endMember();
+    return false;
+  }
+
+  /** Gives back the value that was read. */
+  endOptional<T>(value: T): T {
+    return this.xcdr2 ? value : this.endMember(value);
+  }
+}

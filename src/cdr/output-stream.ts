@@ -1,0 +1,211 @@
+import { DdsError, RETCODE_OUT_OF_RESOURCES } from "../base/errors.js";
+import { scratchBytes, swapBytes } from "./number-arrays.js";
+import type { PayloadTarget } from "./payload-codec.js";
+import {
+  EMHEADER_MUST_UNDERSTAND,
+  HEADER_SIZE,
+  LENGTH_FOLLOWS,
+  NO_BYTES,
+  PID_EXTENDED,
+  PID_LAST_SHORT,
+  PID_LIST_END,
+  PID_MUST_UNDERSTAND,
+  XCDR2_IDS,
+} from "./wire.js";
+
+const NO_LENGTH = -1;
+/** Room for the members that follow a large one, so that it is not copied again. */
+const GROWTH_SLACK = 1024;
+
+/**
+ * The bytes of one payload: alignment, growth, and the headers that frame members.
+ * Numbers are stored byte by byte, which needs no `DataView` for each new buffer.
+ */
+export class OutputStream {
+  protected bytes = NO_BYTES;
+  protected position = 0;
+  protected bigEndian = false;
+  private start = 0;
+  private limit = 0;
+  private maxBytes = 0;
+  /** What alignment counts from. Like the marks it is relative to `start`, so it survives growth. */
+  private origin = 0;
+  private xcdr2 = false;
+  /** What each open header needs in order to be completed. */
+  private readonly marks: number[] = [];
+
+  /** @internal */
+  open(target: PayloadTarget, encapsulation: number): void {
+    this.bytes = target.bytes;
+    this.start = this.position = target.start;
+    this.maxBytes = target.maxBytes;
+    this.limit = Math.min(target.bytes.length, target.start + target.maxBytes);
+    this.origin = HEADER_SIZE;
+    this.xcdr2 = encapsulation >= XCDR2_IDS.final;
+    this.bigEndian = (encapsulation & 1) === 0;
+    const at = this.reserve(HEADER_SIZE, 1);
+    const { bytes } = this;
+    bytes[at] = bytes[at + 2] = 0;
+    bytes[at + 1] = encapsulation;
+  }
+
+  /** @internal */
+  close(target: PayloadTarget): void {
+    const padding = (this.start - this.position) & 3;
+    this.reserve(0, 4);
+    this.bytes[this.start + 3] = padding;
+    target.bytes = this.bytes;
+    target.start = this.start;
+    target.end = this.position;
+    this.bytes = NO_BYTES;
+  }
+
+  /** Pads to `alignment` and gives the offset of `size` new bytes. It may replace `bytes`. */
+  protected reserve(size: number, alignment: number): number {
+    const padding = (this.start + this.origin - this.position) & (alignment - 1);
+    if (this.position + padding + size > this.limit) this.grow(padding + size);
+    let at = this.position;
+    for (let left = padding; left > 0; left--) this.bytes[at++] = 0;
+    this.position = at + size;
+    return at;
+  }
+
+  protected alignmentOf(size: number): number {
+    return size <= 4 ? size : this.xcdr2 ? 4 : 8;
+  }
+
+  private grow(extra: number): void {
+    const used = this.position - this.start;
+    if (used + extra > this.maxBytes) {
+      throw new DdsError(
+        RETCODE_OUT_OF_RESOURCES,
+        `The sample takes at least ${used + extra} bytes, and the limit is ${this.maxBytes}. ` +
+          "Send less in one sample, or raise network.limits.max_sample_bytes.",
+      );
+    }
+    const bytes = Buffer.allocUnsafeSlow(Math.min(this.maxBytes, Math.max(used * 2, used + extra) + GROWTH_SLACK));
+    if (used > 0) this.bytes.copy(bytes, 0, this.start, this.position);
+    this.bytes = bytes;
+    this.start = 0;
+    this.position = used;
+    this.limit = bytes.length;
+  }
+
+  protected put8(value: number): void {
+    const at = this.reserve(1, 1);
+    this.bytes[at] = value;
+  }
+
+  protected put16(value: number): void {
+    this.set16(this.reserve(2, 2), value);
+  }
+
+  protected put32(value: number): void {
+    this.set32(this.reserve(4, 4), value);
+  }
+
+  protected putSized(value: number, size: number): void {
+    if (size === 4) this.put32(value);
+    else if (size === 2) this.put16(value);
+    else this.put8(value);
+  }
+
+  /** Writes `count` numbers of `size` bytes from the scratch bytes. */
+  protected putScratch(size: number, count: number): void {
+    const length = size * count;
+    const at = this.reserve(length, this.alignmentOf(size));
+    const { bytes } = this;
+    for (let index = 0; index < length; index++) bytes[at + index] = scratchBytes[index] as number;
+    if (this.bigEndian) swapBytes(bytes, at, size, count);
+  }
+
+  private set16(at: number, value: number): void {
+    const { bytes } = this;
+    bytes[at] = value;
+    bytes[at + 1] = value >> 8;
+    if (this.bigEndian) swapBytes(bytes, at, 2, 1);
+  }
+
+  protected set32(at: number, value: number): void {
+    const { bytes } = this;
+    bytes[at] = value;
+    bytes[at + 1] = value >> 8;
+    bytes[at + 2] = value >> 16;
+    bytes[at + 3] = value >> 24;
+    if (this.bigEndian) swapBytes(bytes, at, 4, 1);
+  }
+
+  /** Opens what XCDR2 precedes with its length. */
+  beginDelimited(): void {
+    if (!this.xcdr2) return;
+    this.reserve(4, 4);
+    this.marks.push(this.position - this.start);
+  }
+
+  endDelimited(): void {
+    if (!this.xcdr2) return;
+    const mark = this.marks.pop() as number;
+    if (mark !== NO_LENGTH) this.set32(this.start + mark - 4, this.position - this.start - mark);
+  }
+
+  /** Closes a mutable type, which `beginDelimited` opened. */
+  endMutable(): void {
+    if (this.xcdr2) this.endDelimited();
+    else this.put32(PID_LIST_END);
+  }
+
+  /** Opens a member of a mutable type. `size` is 1, 2, 4 or 8 if it always has that size, else 0. */
+  beginMember(id: number, size: number, mustUnderstand = false): void {
+    if (!this.xcdr2) {
+      this.reserve(id > PID_LAST_SHORT ? 12 : 4, 4);
+      this.marks.push(this.origin, id, mustUnderstand ? PID_MUST_UNDERSTAND : 0);
+      this.origin = this.position - this.start;
+      return;
+    }
+    const lengthCode = size === 0 ? LENGTH_FOLLOWS : 31 - Math.clz32(size);
+    this.put32((mustUnderstand ? EMHEADER_MUST_UNDERSTAND : 0) | (lengthCode << 28) | id);
+    if (size === 0) this.beginDelimited();
+    else this.marks.push(NO_LENGTH);
+  }
+
+  endMember(): void {
+    if (this.xcdr2) this.endDelimited();
+    else this.endParameter();
+  }
+
+  private endParameter(): void {
+    const flags = this.marks.pop() as number;
+    const id = this.marks.pop() as number;
+    const length = this.position - this.start - this.origin;
+    if (id <= PID_LAST_SHORT && length <= 0xffff) {
+      this.set16(this.start + this.origin - 4, flags | id);
+      this.set16(this.start + this.origin - 2, length);
+    } else {
+      if (id <= PID_LAST_SHORT) this.widenParameterHeader(length);
+      const body = this.position - length;
+      this.set16(body - 12, PID_MUST_UNDERSTAND | PID_EXTENDED);
+      this.set16(body - 10, 8);
+      this.set32(body - 8, (flags << 16) | id);
+      this.set32(body - 4, length);
+    }
+    this.origin = this.marks.pop() as number;
+  }
+
+  private widenParameterHeader(length: number): void {
+    const end = this.reserve(8, 1);
+    this.bytes.copyWithin(end - length + 8, end - length, end);
+  }
+
+  /** Writes whether an optional member of a final or appendable type is there. If so, `endOptional` must follow. */
+  beginOptional(value: unknown, id: number): boolean {
+    const present = value !== undefined;
+    if (this.xcdr2) this.put8(present ? 1 : 0);
+    else this.beginMember(id, 0);
+    if (!present) this.endOptional();
+    return present;
+  }
+
+  endOptional(): void {
+    if (!this.xcdr2) this.endParameter();
+  }
+}

@@ -1,0 +1,235 @@
+import { isUtf8 } from "node:buffer";
+import { defaultValue, weightOf } from "./default-value.js";
+import { InputStream } from "./input-stream.js";
+import { bitfieldType, holderSize, isBigInt } from "./layout.js";
+import {
+  type NumberArrayKind,
+  SMALL_BYTES,
+  scratchFloat32,
+  scratchFloat64,
+  scratchInt64,
+  scratchUint64,
+  swapBytes,
+  type TypedArray,
+} from "./number-arrays.js";
+import { fixedSize, fromFloat128, unpackFixed } from "./rare-numbers.js";
+import { type AggregateType, allMembers, type BitsetType, type Member } from "./type-model.js";
+import type { Choices } from "./wire.js";
+
+/** An array of character codes for each length at which it beats a call into Node. */
+const SHORT_STRINGS = Array.from({ length: 25 }, (_, length) => Array.from({ length }, () => 0));
+
+/** For generated code: reads CDR, checking each length against the bytes left before it allocates. */
+export class CdrReader extends InputStream {
+  /** @internal Whether octet sequences may be views of the payload. */
+  mayView = false;
+
+  int8(): number {
+    return (this.uint8() << 24) >> 24;
+  }
+
+  int16(): number {
+    return (this.uint16() << 16) >> 16;
+  }
+
+  int64(): bigint {
+    this.takeScratch(8, 1);
+    return scratchInt64[0] as bigint;
+  }
+
+  uint64(): bigint {
+    this.takeScratch(8, 1);
+    return scratchUint64[0] as bigint;
+  }
+
+  float32(): number {
+    this.takeScratch(4, 1);
+    return scratchFloat32[0] as number;
+  }
+
+  float64(): number {
+    this.takeScratch(8, 1);
+    return scratchFloat64[0] as number;
+  }
+
+  float128(): number {
+    this.takeScratch(16, 1);
+    return fromFloat128(((scratchUint64[1] as bigint) << 64n) | (scratchUint64[0] as bigint));
+  }
+
+  fixed(digits: number, scale: number): string {
+    const hex = this.bytes.toString("hex", this.take(fixedSize(digits), 1), this.position);
+    return unpackFixed(hex, digits, scale) ?? this.fail("a fixed-point number has a bad digit or sign");
+  }
+
+  char(): string {
+    return String.fromCharCode(this.uint8());
+  }
+
+  wchar(): string {
+    return String.fromCharCode(this.uint16());
+  }
+
+  private checkBound(length: number, bound: number): void {
+    if (bound !== 0 && length > bound) this.misfit ??= `a length of ${length} exceeds the bound of ${bound}`;
+  }
+
+  /** Here and elsewhere, a `bound` of 0 is none. */
+  string(bound: number): string {
+    const size = this.uint32();
+    // Some vendors write an empty string without its terminator.
+    if (size === 0) return "";
+    const at = this.take(size, 1);
+    const length = size - 1;
+    const { bytes } = this;
+    if (bytes[at + length] !== 0) this.fail("a string does not end with NUL");
+    this.checkBound(length, bound);
+    if (length >= SHORT_STRINGS.length) return this.utf8(at, at + length);
+    const codes = SHORT_STRINGS[length] as number[];
+    for (let index = 0; index < length; index++) {
+      const code = bytes[at + index] as number;
+      if (code === 0 || code > 0x7f) return this.utf8(at, at + length);
+      codes[index] = code;
+    }
+    return String.fromCharCode.apply(null, codes);
+  }
+
+  private utf8(start: number, end: number): string {
+    const text = this.bytes.toString("utf8", start, end);
+    if (text.includes("\0")) this.fail("a string holds a NUL");
+    if (text.includes("\ufffd") && !isUtf8(this.bytes.subarray(start, end))) this.fail("a string is not UTF-8");
+    return text;
+  }
+
+  wstring(bound: number): string {
+    const size = this.uint32();
+    if (size % 2 !== 0) this.fail("a wide string has an odd number of bytes");
+    const units = this.bytes.subarray(this.take(size, 1), this.position);
+    this.checkBound(size / 2, bound);
+    return (this.bigEndian ? Buffer.from(units).swap16() : units).toString("utf16le");
+  }
+
+  private unsigned(size: number): number {
+    return size === 4 ? this.uint32() : size === 2 ? this.uint16() : this.uint8();
+  }
+
+  enum<T extends number>(size: number, values: Choices<number>): T {
+    const unsigned = this.unsigned(size);
+    if (values.set.has(unsigned)) return unsigned as T;
+    const signed = (unsigned << (32 - size * 8)) >> (32 - size * 8);
+    if (!values.set.has(signed)) this.misfit ??= `${signed} is not a value of its enum`;
+    return signed as T;
+  }
+
+  /** Flags that this version of the type lacks are cleared. */
+  bitmask(size: number, flags: number): number {
+    return (this.unsigned(size) & flags) >>> 0;
+  }
+
+  bitmask64(flags: bigint): bigint {
+    return this.uint64() & flags;
+  }
+
+  bitset<T>(type: BitsetType): T {
+    const bits = type.bits > 32 ? this.uint64() : BigInt(this.unsigned(holderSize(type.bits)));
+    const entries = type.fields.map((field) => {
+      const shifted = bits >> BigInt(field.position);
+      const value = field.holder.startsWith("int")
+        ? BigInt.asIntN(field.bits, shifted)
+        : BigInt.asUintN(field.bits, shifted);
+      if (field.holder === "boolean") return [field.name, value !== 0n];
+      return [field.name, isBigInt(bitfieldType(field)) ? value : Number(value)];
+    });
+    return Object.fromEntries(entries);
+  }
+
+  within<T extends number | bigint>(value: T, min: number | bigint, max: number | bigint): T {
+    if (!(value >= min && value <= max)) this.misfit ??= `${value} is outside the range from ${min} to ${max}`;
+    return value;
+  }
+
+  /** Reads the length of a sequence or map whose elements take at least `elementSize` bytes each. */
+  count(bound: number, elementSize: number): number {
+    const count = this.uint32();
+    const left = this.limit - this.position;
+    if (count * elementSize > left || count > this.allowance + left) {
+      this.fail(`${count} elements cannot fit in the ${left} bytes left`);
+    }
+    this.checkBound(count, bound);
+    return count;
+  }
+
+  map<K, V>(): Map<K, V> {
+    return new Map();
+  }
+
+  /** A sequence of octets. */
+  octets(bound: number): Uint8Array {
+    const length = this.count(bound, 1);
+    const at = this.take(length, 1);
+    const { bytes } = this;
+    if (length > SMALL_BYTES) {
+      const view = new Uint8Array(bytes.buffer, bytes.byteOffset + at, length);
+      return this.mayView ? view : view.slice();
+    }
+    const copy = new Uint8Array(length);
+    for (let index = 0; index < length; index++) copy[index] = bytes[at + index] as number;
+    return copy;
+  }
+
+  numberSequence<T extends TypedArray>(kind: NumberArrayKind<T>, bound: number): T {
+    return this.numberArray(kind, this.count(bound, kind.size));
+  }
+
+  numberArray<T extends TypedArray>({ size, Class, scratch }: NumberArrayKind<T>, length: number): T {
+    if (length * size <= SMALL_BYTES) {
+      if (length > 0) this.takeScratch(size, length);
+      return new Class(scratch[length] as T);
+    }
+    const at = this.take(length * size, this.alignmentOf(size));
+    const copy = new Uint8Array(this.bytes.buffer, this.bytes.byteOffset + at, length * size).slice();
+    if (this.bigEndian) swapBytes(copy, 0, size, length);
+    return new Class(copy.buffer, 0, length);
+  }
+
+  /** Checks each element of a typed array against the range of its typedef. */
+  allWithin<T extends TypedArray>(items: T, min: number | bigint, max: number | bigint): T {
+    for (let index = 0; index < items.length; index++) this.within(items[index] as number | bigint, min, max);
+    return items;
+  }
+
+  /** The default value of the member at `index`, which the payload does not hold. */
+  absent<T>(type: AggregateType, index: number): T {
+    const member = (type.kind === "struct" ? allMembers(type) : type.members)[index] as Member;
+    this.spend(weightOf(member.type));
+    return defaultValue(member.type, member) as T;
+  }
+
+  /** For a member that nothing can stand in for: a key or a discriminator. */
+  missing(name: string): never {
+    this.fail(`it lacks ${JSON.stringify(name)}`);
+  }
+
+  /** Starts a member with `@try_construct(USE_DEFAULT)`; the result goes to `orDefault`. */
+  attempt(): string | undefined {
+    const earlier = this.misfit;
+    this.misfit = undefined;
+    return earlier;
+  }
+
+  orDefault<T>(earlier: string | undefined, value: T, type: AggregateType, index: number): T {
+    const fits = this.misfit === undefined;
+    this.misfit = earlier;
+    return fits ? value : this.absent(type, index);
+  }
+
+  /** `@try_construct(TRIM)`: cuts a sequence or map, or a string between two characters, to its bound. */
+  trim<T>(value: T, bound: number, kind: "string" | "wstring" | "sequence" | "map"): T {
+    if (value instanceof Map) return new Map([...value].slice(0, bound)) as T;
+    if (typeof value !== "string") return (value as unknown[]).slice(0, bound) as T;
+    if (kind === "wstring")
+      return value.slice(0, (value.codePointAt(bound - 1) ?? 0) > 0xffff ? bound - 1 : bound) as T;
+    const room = new Uint8Array(Math.min(bound, Buffer.byteLength(value)));
+    return value.slice(0, new TextEncoder().encodeInto(value, room).read) as T;
+  }
+}

@@ -1,0 +1,48 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { EXIT_FAILURE, EXIT_USAGE, isUsersMistake } from "./failure.js";
+
+interface CommandEntry {
+  readonly summary: string;
+  /** `configure` adds the arguments, options, example and action. Only the command that is run gets loaded. */
+  readonly load: () => Promise<{ configure(command: Command): void }>;
+}
+
+const COMMANDS: Readonly<Record<string, CommandEntry>> = {
+  gen: { summary: "Compile IDL to TypeScript or JavaScript", load: () => import("./gen.js") },
+};
+
+async function run(args: readonly string[]): Promise<void> {
+  const { version } = createRequire(import.meta.url)("../../../package.json");
+  const program = new Command("dcps")
+    .description("DDS for Node.js")
+    .version(version)
+    .exitOverride()
+    .showHelpAfterError("Add --help for usage.")
+    .addHelpText("after", "\nExample:\n  dcps gen plant.idl --out generated");
+  const [first, second] = args.filter((argument) => !argument.startsWith("-"));
+  for (const [name, { summary, load }] of Object.entries(COMMANDS)) {
+    const command = program.command(name).summary(summary).description(summary);
+    if (name === (first === "help" ? second : first)) (await load()).configure(command);
+  }
+  await program.parseAsync(args, { from: "user" });
+}
+
+// Whoever read the output has gone, as `head` does once it has enough.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") console.error(`dcps: cannot write the output: ${error.message}`);
+  process.exit(error.code === "EPIPE" ? process.exitCode : EXIT_FAILURE);
+});
+// With nowhere left to send messages, the exit code still tells the outcome.
+process.stderr.on("error", () => {});
+
+try {
+  await run(process.argv.slice(2));
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT_USAGE;
+  else if (isUsersMistake(error)) {
+    console.error(`dcps: ${error.message}`);
+    process.exitCode = EXIT_FAILURE;
+  } else throw error;
+}
