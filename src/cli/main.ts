@@ -11,6 +11,7 @@ interface CommandEntry {
 
 const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   gen: { summary: "Compile IDL to TypeScript or JavaScript", load: () => import("./gen.js") },
+  conformance: { summary: "Check this installation against the rules of DDS", load: () => import("./conformance.js") },
 };
 
 async function run(args: readonly string[]): Promise<void> {

@@ -1,0 +1,59 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { compile } from "dcps/codegen";
+import { describe, expect, test } from "vitest";
+import { cases } from "../../conformance/cases/index.ts";
+import { caseName } from "../../conformance/report.ts";
+import { runCase } from "../../conformance/runner.ts";
+import api from "../../conformance/spec/dcps-api.json" with { type: "json" };
+
+const folder = new URL("../../conformance/", import.meta.url);
+const read = (path) => readFileSync(new URL(path, folder), "utf8");
+const rules = [...read("spec/dcps-rules.md").matchAll(/^- \*\*([A-Z]+-\d+)\*\* (.*)/gm)].map(([, id, text]) => ({
+  id,
+  basis: /\bTake\b|take that/.test(text) ? "choice" : "standard",
+}));
+
+describe("the suite", () => {
+  test("has a case for every rule, marked as a choice where the rule makes one", () => {
+    const isCovered = ({ id, basis }) => cases.some((entry) => entry.rules.includes(id) && entry.basis === basis);
+    expect(rules).toHaveLength(168);
+    expect(rules.filter((rule) => !isCovered(rule))).toEqual([]);
+  });
+
+  test("names no rule that does not exist", () => {
+    const ids = new Set(rules.map(({ id }) => id));
+    expect(cases.flatMap((entry) => entry.rules).filter((id) => !ids.has(id))).toEqual([]);
+  });
+
+  test("has a row for every policy", () => {
+    const subjects = new Set(cases.map(({ subject }) => subject));
+    expect(Object.keys(api.policies).filter((policy) => !subjects.has(policy))).toEqual([]);
+  });
+
+  test("has a name of its own for every case", () => {
+    expect(new Set(cases.map(caseName)).size).toBe(cases.length);
+  });
+
+  test("has generated types that are up to date", () => {
+    const { outputs } = compile([fileURLToPath(new URL("types.idl", folder))]);
+    expect(outputs.map(({ text }) => text)).toEqual([read("generated/types.ts")]);
+  });
+
+  test("reaches the library through its entry points alone", () => {
+    const sources = ["cases", "harness"].flatMap((part) =>
+      readdirSync(new URL(part, folder)).map((file) => read(`${part}/${file}`)),
+    );
+    const imported = new Set(sources.flatMap((source) => source.match(/(?<=from "\.\.\/\.\.\/)[^"]+/g) ?? []));
+    expect([...imported].sort()).toEqual(["src/cdr/index.js", "src/durability/index.js", "src/index.js"]);
+  });
+});
+
+describe("on the simulated network", () => {
+  for (const entry of cases) {
+    test(caseName(entry), async () => {
+      const { failure } = await runCase(entry, { network: "simulated", transport: "zmq", domain: 100 });
+      expect(failure).toBeUndefined();
+    });
+  }
+});
