@@ -33,6 +33,8 @@ export interface Site {
   readonly isRow?: boolean;
 }
 
+const SEQUENCE_METHODS: Readonly<Record<string, string>> = { uint8: "octets", float32: "floats", float64: "doubles" };
+
 const flagsOf = (type: BitmaskType) => type.flags.reduce((all, flag) => all | (1n << BigInt(flag.position)), 0n);
 
 /** Whether XCDR2 gives a collection's length in bytes first (XTypes 1.3 §7.4.3.5.3). */
@@ -127,9 +129,9 @@ export class ValueCode {
         const kind = arrayKindOf(resolved.kind === "array" ? rowOf(resolved) : resolved.element)?.element;
         if (!kind) return undefined;
         if (resolved.kind === "array") return ["numberArray", `$cdr.arrays.${kind}`, resolved.dimensions[0] as number];
-        return kind === "uint8"
-          ? ["octets", resolved.bound ?? 0]
-          : ["numberSequence", `$cdr.arrays.${kind}`, resolved.bound ?? 0];
+        const shortcut = SEQUENCE_METHODS[kind];
+        const bound = resolved.bound ?? 0;
+        return shortcut ? [shortcut, bound] : ["numberSequence", `$cdr.arrays.${kind}`, bound];
       }
       default:
         return [resolved.kind === "octet" ? "uint8" : resolved.kind];

@@ -29,7 +29,7 @@ class IdlParser extends TypeParser {
   }
 
   private readonly specification = this.RULE("specification", () =>
-    this.ACTION(() => this.items(() => this.definition("module"), true)),
+    this.ACTION(() => this.items(() => this.SUBRULE(this.definition, { ARGS: ["module"] }), true)),
   );
 
   private readonly definition = this.RULE("definition", (context: Context): Definition => {
@@ -60,7 +60,7 @@ class IdlParser extends TypeParser {
   #body(kind: Context, name: Name, bases: readonly ScopedName[] = []): ScopeNode {
     this.scope.push(name.text);
     try {
-      return { kind, name, bases, definitions: this.block(() => this.definition(kind)) };
+      return { kind, name, bases, definitions: this.block(() => this.SUBRULE(this.definition, { ARGS: [kind] })) };
     } finally {
       this.scope.pop();
     }
@@ -127,7 +127,7 @@ class IdlParser extends TypeParser {
 
   private readonly exception = this.RULE("exception", (): DefinitionBody => {
     this.CONSUME(Identifier);
-    return { kind: "struct", name: this.SUBRULE(this.name), members: this.block(() => this.member()) };
+    return { kind: "struct", name: this.SUBRULE(this.name), members: this.block(() => this.SUBRULE(this.member)) };
   });
 
   private readonly native = this.RULE("native", (): SkippedNode => {

@@ -182,7 +182,12 @@ export class TypeParser extends ExpressionParser {
     this.CONSUME(keyword("struct"));
     const name = this.SUBRULE(this.name);
     if (this.ACTION(() => this.sees(";")) === true) return { kind: "struct", name };
-    return { kind: "struct", name, base: this.SUBRULE(this.base), members: this.block(() => this.member()) };
+    return {
+      kind: "struct",
+      name,
+      base: this.SUBRULE(this.base),
+      members: this.block(() => this.SUBRULE(this.member)),
+    };
   });
 
   private readonly union = this.RULE("union", (): UnionNode => {
@@ -193,7 +198,7 @@ export class TypeParser extends ExpressionParser {
     this.CONSUME(symbol("("));
     const discriminator = this.SUBRULE(this.innerType);
     this.CONSUME(symbol(")"));
-    return { kind: "union", name, discriminator, members: this.block(() => this.unionCase()) };
+    return { kind: "union", name, discriminator, members: this.block(() => this.SUBRULE(this.unionCase)) };
   });
 
   private readonly unionCase = this.RULE("unionCase", (): CaseNode => {
@@ -228,7 +233,7 @@ export class TypeParser extends ExpressionParser {
   #enumerators(enumerators: Enumerator[]): void {
     for (let more = true; more; ) {
       const { doc } = this.peek();
-      const enumerator = this.enumerator();
+      const enumerator = this.SUBRULE(this.enumerator);
       more = this.sees(",");
       if (more) this.SKIP_TOKEN();
       enumerators.push({ ...enumerator, doc: doc ?? this.peek(0).remark });
@@ -248,7 +253,12 @@ export class TypeParser extends ExpressionParser {
   private readonly bitset = this.RULE("bitset", (): BitsetNode => {
     this.CONSUME(keyword("bitset"));
     const name = this.SUBRULE(this.name);
-    return { kind: "bitset", name, base: this.SUBRULE(this.base), fields: this.block(() => this.bitfield()) };
+    return {
+      kind: "bitset",
+      name,
+      base: this.SUBRULE(this.base),
+      fields: this.block(() => this.SUBRULE(this.bitfield)),
+    };
   });
 
   private readonly bitfield = this.RULE("bitfield", (): BitfieldNode => {

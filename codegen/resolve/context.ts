@@ -87,7 +87,7 @@ export class Context implements Resolved {
   }
 
   declare(name: Name, details: Omit<Entry, "name" | "span">, scope = this.scope): Entry {
-    const entry = { ...details, name: name.text, span: name.span };
+    const entry = { name: name.text, span: name.span, ...details };
     const earlier = scope.entries.get(name.text.toLowerCase());
     if (earlier) this.#reportCollision(entry, earlier);
     else scope.entries.set(name.text.toLowerCase(), entry);

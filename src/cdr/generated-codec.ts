@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { DdsError } from "../base/errors.js";
-import type { Label } from "./describe.js";
+import type { ReadFunction, TypeFunctions, WriteFunction } from "./define-type.js";
 import { fitsKeyHash, KEY_HASH_SIZE, KeyHolders } from "./key-holder.js";
 import { isPlain } from "./layout.js";
 import type { Encoding, InstanceKey, PayloadCodec, PayloadTarget } from "./payload-codec.js";
@@ -9,21 +9,6 @@ import { withScratchTarget } from "./scratch-target.js";
 import type { AggregateType } from "./type-model.js";
 import { HEADER_SIZE, XCDR1_IDS, XCDR2_IDS } from "./wire.js";
 import { CdrWriter } from "./writer.js";
-
-export type WriteFunction = (cdr: CdrWriter, value: unknown, label: Label) => void;
-export type ReadFunction<T> = (cdr: CdrReader) => T;
-
-/** What the compiler generates for a struct or union. Those for the key are left out if it has none. */
-export interface TypeFunctions<T, Key> {
-  readonly write: WriteFunction;
-  readonly read: ReadFunction<T>;
-  readonly writeKey?: WriteFunction;
-  readonly readKey?: ReadFunction<Key>;
-  /** Reads a key with the headers of appendable and mutable types, where it would have any. */
-  readonly readFramedKey?: ReadFunction<Key>;
-  /** Gives the key itself, where it is one number or string. */
-  readonly instanceKey?: (sample: T) => InstanceKey;
-}
 
 const LITTLE_ENDIAN = 1;
 const writeNoKey: WriteFunction = () => {};
@@ -160,10 +145,4 @@ export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
     }, undefined);
     return hash;
   }
-}
-
-/** For generated code: the instance key for a float, which is rounded as on the wire and tells -0 from 0. */
-export function floatKey(value: number, single: boolean): InstanceKey {
-  const sent = single ? Math.fround(value) : value;
-  return Object.is(sent, -0) ? "-0" : sent;
 }

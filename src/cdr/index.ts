@@ -1,8 +1,7 @@
-export { defineType, importType } from "./create-type-support.js";
+export { defineType, floatKey, importType } from "./define-type.js";
 export type { Label } from "./describe.js";
-export { floatKey } from "./generated-codec.js";
+export type { Encoding } from "./encoding.js";
 export { arrays } from "./number-arrays.js";
-export type { Encoding } from "./payload-codec.js";
 export type { CdrReader } from "./reader.js";
 export type { AliasType, BitmaskType, BitsetType, EnumType, StructType, UnionType } from "./type-model.js";
 export type { Input, JsonValue, NoKey, PartialInput, TypeSupport } from "./type-support.js";

@@ -5,6 +5,7 @@ import {
   EMHEADER_MUST_UNDERSTAND,
   HEADER_SIZE,
   LENGTH_FOLLOWS,
+  MAX_KEPT_BYTES,
   MEMBER_ID_MASK,
   NO_BYTES,
   PID_EXTENDED,
@@ -14,6 +15,7 @@ import {
   PID_MASK,
   PID_MUST_UNDERSTAND,
   PID_VENDOR,
+  viewOf,
   XCDR2_IDS,
 } from "./wire.js";
 
@@ -21,12 +23,18 @@ import {
 const FREE_VALUES = 1 << 20;
 const VALUES_PER_BYTE = 8;
 const NO_MEMBER = -1;
+const TOO_DEEP = `it is nested more than ${MAX_DEPTH} deep`;
 
 /** The bytes of one payload: bounds, alignment, byte order, and the headers that frame members. */
 export class InputStream {
   /** The id of the member that `nextMember` found. */
   memberId = 0;
+  /** @internal */
   protected bytes = NO_BYTES;
+  /** Of `bytes`, made when a float or a 64-bit integer first needs it, and kept for the payloads that follow there. */
+  private cachedView: DataView | undefined;
+  /** The alignment of numbers of 8 bytes or more. */
+  protected wideAlignment = 8;
   protected position = 0;
   /** The end of the innermost value whose length is known. */
   protected limit = 0;
@@ -47,7 +55,7 @@ export class InputStream {
   /** @internal Gives the encapsulation identifier, without its byte order. */
   open(typeName: string, bytes: Buffer, start: number, end: number): number {
     this.typeName = typeName;
-    this.bytes = bytes;
+    if (bytes !== this.bytes) this.use(bytes);
     this.start = this.position = start;
     this.limit = end;
     this.depth = 0;
@@ -58,6 +66,7 @@ export class InputStream {
     this.limit = end - ((bytes[start + 3] as number) & 3);
     this.bigEndian = (id & 1) === 0;
     this.xcdr2 = id >= XCDR2_IDS.final;
+    this.wideAlignment = this.xcdr2 ? 4 : 8;
     this.allowance = Math.min(FREE_VALUES + (end - start) * VALUES_PER_BYTE, 0x3fffffff);
     if (this.limit < this.position) this.fail("it has more padding than bytes");
     return id & ~1;
@@ -66,13 +75,27 @@ export class InputStream {
   /** @internal Gives the number of bytes left unread. */
   close(): number {
     if (this.misfit !== undefined) this.fail(this.misfit);
-    this.bytes = NO_BYTES;
+    if (this.bytes.length > MAX_KEPT_BYTES) this.use(NO_BYTES);
     return this.limit - this.position;
+  }
+
+  private use(bytes: Buffer): void {
+    this.bytes = bytes;
+    this.cachedView = undefined;
+  }
+
+  protected get view(): DataView {
+    return this.cachedView ?? this.makeView();
+  }
+
+  private makeView(): DataView {
+    this.cachedView = viewOf(this.bytes);
+    return this.cachedView;
   }
 
   /** @internal */
   fail(problem: string): never {
-    this.bytes = NO_BYTES;
+    this.use(NO_BYTES);
     throw new DdsError(
       RETCODE_BAD_PARAMETER,
       `The payload is not a valid ${this.typeName}: ${problem} (at byte ${this.position - this.start}). ` +
@@ -92,14 +115,10 @@ export class InputStream {
     this.fail(`${size} bytes are needed and ${Math.max(0, this.limit - this.position)} are left`);
   }
 
-  protected alignmentOf(size: number): number {
-    return size <= 4 ? size : this.xcdr2 ? 4 : 8;
-  }
-
   /** Moves `count` numbers of `size` bytes to the scratch bytes. */
   protected takeScratch(size: number, count: number): void {
     const length = size * count;
-    const at = this.take(length, this.alignmentOf(size));
+    const at = this.take(length, Math.min(size, this.wideAlignment));
     const { bytes } = this;
     for (let index = 0; index < length; index++) scratchBytes[index] = bytes[at + index] as number;
     if (this.bigEndian) swapBytes(scratchBytes, 0, size, count);
@@ -141,7 +160,7 @@ export class InputStream {
 
   /** Opens a struct, union or collection; `end` closes it. */
   begin(): void {
-    if (++this.depth > MAX_DEPTH) this.fail(`it is nested more than ${MAX_DEPTH} deep`);
+    if (++this.depth > MAX_DEPTH) this.fail(TOO_DEEP);
     this.spend(1);
   }
 

@@ -5,9 +5,7 @@ export const SMALL_BYTES = 64;
 
 /** Where a number or a small array turns into bytes and back. The host is taken to be little-endian. */
 export const scratchBytes = new Uint8Array(new ArrayBuffer(SMALL_BYTES));
-export const scratchFloat32 = new Float32Array(scratchBytes.buffer);
 export const scratchFloat64 = new Float64Array(scratchBytes.buffer);
-export const scratchInt64 = new BigInt64Array(scratchBytes.buffer);
 export const scratchUint64 = new BigUint64Array(scratchBytes.buffer);
 
 const CLASSES = {
@@ -32,7 +30,7 @@ export interface TypedArray extends ArrayBufferView {
 }
 
 interface TypedArrayClass<T> {
-  new (source: number | T): T;
+  new (source: number | TypedArray): T;
   new (buffer: ArrayBuffer, offset: number, length: number): T;
   readonly BYTES_PER_ELEMENT: number;
   readonly name: string;
@@ -62,7 +60,7 @@ export const arrays = Object.fromEntries(
 /** The typed array that holds elements of this type, if there is one. */
 export function arrayKindOf(element: Type): NumberArrayKind | undefined {
   const { kind } = resolveAlias(element);
-  return arrays[(kind === "octet" ? "uint8" : kind) as NumberKind] as unknown as NumberArrayKind | undefined;
+  return arrays[(kind === "octet" ? "uint8" : kind) as NumberKind];
 }
 
 /** Turns `count` numbers of `size` bytes to the other byte order, in place. */

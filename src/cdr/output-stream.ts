@@ -5,11 +5,13 @@ import {
   EMHEADER_MUST_UNDERSTAND,
   HEADER_SIZE,
   LENGTH_FOLLOWS,
+  MAX_KEPT_BYTES,
   NO_BYTES,
   PID_EXTENDED,
   PID_LAST_SHORT,
   PID_LIST_END,
   PID_MUST_UNDERSTAND,
+  viewOf,
   XCDR2_IDS,
 } from "./wire.js";
 
@@ -17,14 +19,18 @@ const NO_LENGTH = -1;
 /** Room for the members that follow a large one, so that it is not copied again. */
 const GROWTH_SLACK = 1024;
 
-/**
- * The bytes of one payload: alignment, growth, and the headers that frame members.
- * Numbers are stored byte by byte, which needs no `DataView` for each new buffer.
- */
+const views = new WeakMap<Buffer, DataView>();
+
+/** The bytes of one payload: alignment, growth, and the headers that frame members. */
 export class OutputStream {
+  /** @internal */
   protected bytes = NO_BYTES;
+  /** Of `bytes`. Both are kept between payloads, as the next one usually goes to the same buffer. */
+  protected view = viewOf(NO_BYTES);
   protected position = 0;
-  protected bigEndian = false;
+  protected littleEndian = true;
+  /** The alignment of numbers of 8 bytes or more. */
+  protected wideAlignment = 8;
   private start = 0;
   private limit = 0;
   private maxBytes = 0;
@@ -36,42 +42,57 @@ export class OutputStream {
 
   /** @internal */
   open(target: PayloadTarget, encapsulation: number): void {
-    this.bytes = target.bytes;
+    if (target.bytes !== this.bytes) this.use(target.bytes);
     this.start = this.position = target.start;
     this.maxBytes = target.maxBytes;
     this.limit = Math.min(target.bytes.length, target.start + target.maxBytes);
     this.origin = HEADER_SIZE;
     this.xcdr2 = encapsulation >= XCDR2_IDS.final;
-    this.bigEndian = (encapsulation & 1) === 0;
+    this.wideAlignment = this.xcdr2 ? 4 : 8;
+    this.littleEndian = (encapsulation & 1) === 1;
     const at = this.reserve(HEADER_SIZE, 1);
-    const { bytes } = this;
-    bytes[at] = bytes[at + 2] = 0;
-    bytes[at + 1] = encapsulation;
+    this.view.setInt32(at, encapsulation << 16);
+  }
+
+  private use(bytes: Buffer): void {
+    let view = views.get(bytes);
+    if (view === undefined) {
+      view = viewOf(bytes);
+      views.set(bytes, view);
+    }
+    this.bytes = bytes;
+    this.view = view;
   }
 
   /** @internal */
   close(target: PayloadTarget): void {
     const padding = (this.start - this.position) & 3;
-    this.reserve(0, 4);
-    this.bytes[this.start + 3] = padding;
-    target.bytes = this.bytes;
+    if (padding > 0) {
+      this.reserve(0, 4);
+      this.bytes[this.start + 3] = padding;
+    }
+    if (target.bytes !== this.bytes) target.bytes = this.bytes;
     target.start = this.start;
     target.end = this.position;
-    this.bytes = NO_BYTES;
+    if (this.bytes.length > MAX_KEPT_BYTES) this.use(NO_BYTES);
   }
 
   /** Pads to `alignment` and gives the offset of `size` new bytes. It may replace `bytes`. */
   protected reserve(size: number, alignment: number): number {
-    const padding = (this.start + this.origin - this.position) & (alignment - 1);
+    const at = this.position;
+    const padding = (this.start + this.origin - at) & (alignment - 1);
+    if (padding !== 0 || at + size > this.limit) return this.padAndReserve(size, padding);
+    this.position = at + size;
+    return at;
+  }
+
+  /** Apart from `reserve`, so that V8 finds that small enough to inline everywhere. */
+  private padAndReserve(size: number, padding: number): number {
     if (this.position + padding + size > this.limit) this.grow(padding + size);
     let at = this.position;
     for (let left = padding; left > 0; left--) this.bytes[at++] = 0;
     this.position = at + size;
     return at;
-  }
-
-  protected alignmentOf(size: number): number {
-    return size <= 4 ? size : this.xcdr2 ? 4 : 8;
   }
 
   private grow(extra: number): void {
@@ -85,7 +106,7 @@ export class OutputStream {
     }
     const bytes = Buffer.allocUnsafeSlow(Math.min(this.maxBytes, Math.max(used * 2, used + extra) + GROWTH_SLACK));
     if (used > 0) this.bytes.copy(bytes, 0, this.start, this.position);
-    this.bytes = bytes;
+    this.use(bytes);
     this.start = 0;
     this.position = used;
     this.limit = bytes.length;
@@ -113,26 +134,18 @@ export class OutputStream {
   /** Writes `count` numbers of `size` bytes from the scratch bytes. */
   protected putScratch(size: number, count: number): void {
     const length = size * count;
-    const at = this.reserve(length, this.alignmentOf(size));
+    const at = this.reserve(length, Math.min(size, this.wideAlignment));
     const { bytes } = this;
     for (let index = 0; index < length; index++) bytes[at + index] = scratchBytes[index] as number;
-    if (this.bigEndian) swapBytes(bytes, at, size, count);
+    if (!this.littleEndian) swapBytes(bytes, at, size, count);
   }
 
   private set16(at: number, value: number): void {
-    const { bytes } = this;
-    bytes[at] = value;
-    bytes[at + 1] = value >> 8;
-    if (this.bigEndian) swapBytes(bytes, at, 2, 1);
+    this.view.setInt16(at, value, this.littleEndian);
   }
 
   protected set32(at: number, value: number): void {
-    const { bytes } = this;
-    bytes[at] = value;
-    bytes[at + 1] = value >> 8;
-    bytes[at + 2] = value >> 16;
-    bytes[at + 3] = value >> 24;
-    if (this.bigEndian) swapBytes(bytes, at, 4, 1);
+    this.view.setInt32(at, value, this.littleEndian);
   }
 
   /** Opens what XCDR2 precedes with its length. */

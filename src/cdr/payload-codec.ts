@@ -1,7 +1,6 @@
-export type Encoding = "XCDR1" | "XCDR2";
+import type { Encoding, InstanceKey } from "./encoding.js";
 
-/** Equal (as `Map` keys) exactly when two samples' keys are equal on the wire. */
-export type InstanceKey = string | number | bigint | boolean;
+export type { Encoding, InstanceKey };
 
 /** Where a payload is to go, and afterwards where it lies. */
 export interface PayloadTarget {

@@ -3,11 +3,9 @@ import { defaultValue, weightOf } from "./default-value.js";
 import { InputStream } from "./input-stream.js";
 import { bitfieldType, holderSize, isBigInt } from "./layout.js";
 import {
+  arrays,
   type NumberArrayKind,
   SMALL_BYTES,
-  scratchFloat32,
-  scratchFloat64,
-  scratchInt64,
   scratchUint64,
   swapBytes,
   type TypedArray,
@@ -33,23 +31,19 @@ export class CdrReader extends InputStream {
   }
 
   int64(): bigint {
-    this.takeScratch(8, 1);
-    return scratchInt64[0] as bigint;
+    return this.view.getBigInt64(this.take(8, this.wideAlignment), !this.bigEndian);
   }
 
   uint64(): bigint {
-    this.takeScratch(8, 1);
-    return scratchUint64[0] as bigint;
+    return this.view.getBigUint64(this.take(8, this.wideAlignment), !this.bigEndian);
   }
 
   float32(): number {
-    this.takeScratch(4, 1);
-    return scratchFloat32[0] as number;
+    return this.view.getFloat32(this.take(4, 4), !this.bigEndian);
   }
 
   float64(): number {
-    this.takeScratch(8, 1);
-    return scratchFloat64[0] as number;
+    return this.view.getFloat64(this.take(8, this.wideAlignment), !this.bigEndian);
   }
 
   float128(): number {
@@ -177,6 +171,25 @@ export class CdrReader extends InputStream {
     return copy;
   }
 
+  /** A sequence of floats. Like `octets` and `doubles`, it is a shorter way through `numberSequence`. */
+  floats(bound: number): Float32Array {
+    const length = this.count(bound, 4);
+    if (length * 4 > SMALL_BYTES) return this.numberArray(arrays.float32, length);
+    const items = new Float32Array(length);
+    const at = this.take(length * 4, 4);
+    const { view, bigEndian } = this;
+    for (let index = 0; index < length; index++) items[index] = view.getFloat32(at + index * 4, !bigEndian);
+    return items;
+  }
+
+  doubles(bound: number): Float64Array {
+    const length = this.count(bound, 8);
+    if (length * 8 > SMALL_BYTES) return this.numberArray(arrays.float64, length);
+    const items = new Float64Array(length);
+    for (let index = 0; index < length; index++) items[index] = this.float64();
+    return items;
+  }
+
   numberSequence<T extends TypedArray>(kind: NumberArrayKind<T>, bound: number): T {
     return this.numberArray(kind, this.count(bound, kind.size));
   }
@@ -186,7 +199,7 @@ export class CdrReader extends InputStream {
       if (length > 0) this.takeScratch(size, length);
       return new Class(scratch[length] as T);
     }
-    const at = this.take(length * size, this.alignmentOf(size));
+    const at = this.take(length * size, Math.min(size, this.wideAlignment));
     const copy = new Uint8Array(this.bytes.buffer, this.bytes.byteOffset + at, length * size).slice();
     if (this.bigEndian) swapBytes(copy, 0, size, length);
     return new Class(copy.buffer, 0, length);

@@ -1,6 +1,6 @@
 import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
 import { describePath, describeValue, type Label } from "./describe.js";
-import { scratchFloat32, scratchFloat64, scratchInt64, scratchUint64 } from "./number-arrays.js";
+import { scratchUint64 } from "./number-arrays.js";
 import { OutputStream } from "./output-stream.js";
 import { fixedSize, packFixed, toFloat128 } from "./rare-numbers.js";
 import type { Choices } from "./wire.js";
@@ -26,7 +26,11 @@ export class ScalarWriter extends OutputStream {
 
   private integer(value: unknown, min: number, max: number, label: Label): number {
     if (typeof value === "number" && value >= min && value <= max && Math.floor(value) === value) return value;
-    return this.refuse(value, label, `an integer from ${min} to ${max}`);
+    return this.refuseInteger(value, min, max, label);
+  }
+
+  private refuseInteger(value: unknown, min: number, max: number, label: Label): never {
+    this.refuse(value, label, `an integer from ${min} to ${max}`);
   }
 
   boolean(value: unknown, label: Label): void {
@@ -62,30 +66,30 @@ export class ScalarWriter extends OutputStream {
     if (typeof value !== "bigint" || BigInt.asIntN(64, value) !== value) {
       this.refuse(value, label, "a bigint from -(2n ** 63n) to 2n ** 63n - 1n");
     }
-    scratchInt64[0] = value;
-    this.putScratch(8, 1);
+    const at = this.reserve(8, this.wideAlignment);
+    this.view.setBigInt64(at, value, this.littleEndian);
   }
 
   uint64(value: unknown, label: Label): void {
     if (typeof value !== "bigint" || BigInt.asUintN(64, value) !== value) {
       this.refuse(value, label, "a bigint from 0n to 2n ** 64n - 1n");
     }
-    scratchUint64[0] = value;
-    this.putScratch(8, 1);
+    const at = this.reserve(8, this.wideAlignment);
+    this.view.setBigUint64(at, value, this.littleEndian);
   }
 
   float32(value: unknown, label: Label): void {
     if (typeof value !== "number" || (!Number.isFinite(Math.fround(value)) && Number.isFinite(value))) {
       this.refuse(value, label, "a number in the range of a 32-bit float");
     }
-    scratchFloat32[0] = value;
-    this.putScratch(4, 1);
+    const at = this.reserve(4, 4);
+    this.view.setFloat32(at, value, this.littleEndian);
   }
 
   float64(value: unknown, label: Label): void {
     if (typeof value !== "number") this.refuse(value, label, "a number");
-    scratchFloat64[0] = value;
-    this.putScratch(8, 1);
+    const at = this.reserve(8, this.wideAlignment);
+    this.view.setFloat64(at, value, this.littleEndian);
   }
 
   float128(value: unknown, label: Label): void {
@@ -125,6 +129,10 @@ export class ScalarWriter extends OutputStream {
   string(value: unknown, bound: number, label: Label): void {
     if (typeof value !== "string") this.refuse(value, label, "a string");
     if (value.length <= SHORT_STRING && (bound === 0 || value.length <= bound) && this.putAscii(value)) return;
+    this.putUtf8(value, bound, label);
+  }
+
+  private putUtf8(value: string, bound: number, label: Label): void {
     const length = Buffer.byteLength(value);
     if (bound !== 0 && length > bound) this.refuse(value, label, `at most ${bound} bytes of UTF-8, not ${length}`);
     if (value.includes("\0")) this.refuse(value, label, "free of NUL characters, which end a string in CDR");
@@ -139,16 +147,19 @@ export class ScalarWriter extends OutputStream {
   private putAscii(value: string): boolean {
     const { length } = value;
     const at = this.reserve(length + 5, 4);
-    const { bytes } = this;
+    const { view } = this;
+    // Bit 7 and above stay clear only for codes from 1 to 0x7f.
+    let seen = 0;
     for (let index = 0; index < length; index++) {
       const code = value.charCodeAt(index);
-      if (code === 0 || code > 0x7f) {
-        this.position = at;
-        return false;
-      }
-      bytes[at + 4 + index] = code;
+      seen |= code | (code - 1);
+      view.setUint8(at + 4 + index, code);
     }
-    bytes[at + 4 + length] = 0;
+    if (seen >> 7 !== 0) {
+      this.position = at;
+      return false;
+    }
+    view.setUint8(at + 4 + length, 0);
     this.set32(at, length + 1);
     return true;
   }
@@ -159,7 +170,7 @@ export class ScalarWriter extends OutputStream {
     this.put32(value.length * 2);
     const at = this.reserve(value.length * 2, 1);
     this.bytes.write(value, at, "utf16le");
-    if (this.bigEndian) this.bytes.subarray(at, this.position).swap16();
+    if (!this.littleEndian) this.bytes.subarray(at, this.position).swap16();
   }
 
   enum(value: unknown, size: number, values: Choices<number>, label: Label): void {

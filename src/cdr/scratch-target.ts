@@ -1,8 +1,8 @@
 import type { PayloadTarget } from "./payload-codec.js";
 
 const SCRATCH_BYTES = 16 * 1024;
-/** What the lengths in a payload can express, with room to spare in 32-bit arithmetic. */
-const MAX_PAYLOAD_BYTES = 2 ** 31 - 8;
+/** Keeps every offset a small integer, which V8 does not box. */
+export const MAX_PAYLOAD_BYTES = 2 ** 30 - 8;
 
 let idle: PayloadTarget | undefined;
 

@@ -1,4 +1,5 @@
-import type { Encoding, PayloadCodec } from "./payload-codec.js";
+import type { Encoding } from "./encoding.js";
+import type { PayloadCodec } from "./payload-codec.js";
 import type { AggregateType } from "./type-model.js";
 import type { OtherBigInt, OtherChar, OtherNumber } from "./unlisted.js";
 

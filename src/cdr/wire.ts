@@ -21,7 +21,14 @@ export const PID_EXTENDED = 0x3f01;
 export const PID_LIST_END = 0x3f02;
 export const PID_IGNORE = 0x3f03;
 
+/** @internal */
 export const NO_BYTES: Buffer = Buffer.alloc(0);
+/** The shared writer and reader let go of a larger buffer as soon as they are done with it. */
+export const MAX_KEPT_BYTES = 1024 * 1024;
+
+export function viewOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
 
 /** A struct's member names or an enum's values, for checking in order and at random. */
 export interface Choices<T> {

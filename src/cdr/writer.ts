@@ -5,12 +5,16 @@ import { ScalarWriter } from "./scalar-writer.js";
 import type { Bitfield, BitsetType } from "./type-model.js";
 import { type Choices, choices } from "./wire.js";
 
+/** Up to this many numbers, a loop beats the setting up of a bulk copy. */
+const SHORT_LIST = 32;
+const TOO_DEEP = `is nested more than ${MAX_DEPTH} deep. Does it contain itself?`;
+
 type Members = Readonly<Record<string, unknown>>;
 
 /** For generated code: checks values and writes them as CDR. Every `begin...` of a value is closed by `end`. */
 export class CdrWriter extends ScalarWriter {
   private enter(label: Label): void {
-    if (this.depth >= MAX_DEPTH) this.fail(label, `is nested more than ${MAX_DEPTH} deep. Does it contain itself?`);
+    if (this.depth >= MAX_DEPTH) this.fail(label, TOO_DEEP);
     this.path[this.depth++] = label;
   }
 
@@ -105,7 +109,26 @@ export class CdrWriter extends ScalarWriter {
       this.putCount(value.length, bound, label);
       const at = this.reserve(value.length, 1);
       this.bytes.set(value, at);
-    } else this.numberSequence(value, arrays.uint8 as unknown as NumberArrayKind, bound, label);
+    } else this.numberSequence(value, arrays.uint8, bound, label);
+  }
+
+  /** A sequence of floats. Like `octets` and `doubles`, it is a shorter way through `numberSequence`. */
+  floats(value: unknown, bound: number, label: Label): void {
+    if (value instanceof Float32Array && value.length <= SHORT_LIST) {
+      const { length } = value;
+      this.putCount(length, bound, label);
+      const at = this.reserve(length * 4, 4);
+      const { view, littleEndian } = this;
+      for (let index = 0; index < length; index++)
+        view.setFloat32(at + index * 4, value[index] as number, littleEndian);
+    } else this.numberSequence(value, arrays.float32, bound, label);
+  }
+
+  doubles(value: unknown, bound: number, label: Label): void {
+    if (value instanceof Float64Array && value.length <= SHORT_LIST) {
+      this.putCount(value.length, bound, label);
+      for (let index = 0; index < value.length; index++) this.float64(value[index], label);
+    } else this.numberSequence(value, arrays.float64, bound, label);
   }
 
   numberSequence(value: unknown, kind: NumberArrayKind, bound: number, label: Label): void {
@@ -139,9 +162,9 @@ export class CdrWriter extends ScalarWriter {
       this.putScratch(size, length);
       return;
     }
-    const at = this.reserve(length * size, this.alignmentOf(size));
+    const at = this.reserve(length * size, Math.min(size, this.wideAlignment));
     this.bytes.set(new Uint8Array(items.buffer, items.byteOffset, length * size), at);
-    if (this.bigEndian) swapBytes(this.bytes, at, size, length);
+    if (!this.littleEndian) swapBytes(this.bytes, at, size, length);
   }
 
   bitset(value: unknown, type: BitsetType, label: Label): void {
