@@ -48,6 +48,7 @@ export class Diagnostics {
   readonly #strict: boolean;
   readonly #seen = new Set<string>();
   #errors = 0;
+  #warnings = 0;
   #suggestions = 0;
 
   constructor(strict: boolean) {
@@ -60,13 +61,16 @@ export class Diagnostics {
 
   /** `at` is a place in a file, or the name of a whole file. */
   error(at: Span | string, code: string, message: string, help: string): undefined {
-    if (this.#errors > LIMITS.errors) throw new Abort();
-    if (this.#errors === LIMITS.errors) this.fatal(at, `more than ${LIMITS.errors} errors`, "Fix those above first.");
+    if (this.#errors > LIMITS.diagnostics) throw new Abort();
+    if (this.#errors === LIMITS.diagnostics)
+      this.fatal(at, `more than ${LIMITS.diagnostics} errors`, "Fix those above first.");
     this.#add("error", at, code, message, help);
   }
 
   warning(at: Span, code: string, message: string, help: string): undefined {
-    this.#add("warning", at, code, message, help);
+    if (this.#warnings < LIMITS.diagnostics) this.#add("warning", at, code, message, help);
+    else if (this.#warnings === LIMITS.diagnostics)
+      this.#add("warning", at, "limit", "further warnings are not shown", "Fix those above.");
   }
 
   /** Something that the standard forbids, but whose meaning is plain. */
@@ -93,6 +97,7 @@ export class Diagnostics {
     if (this.#seen.has(identity)) return;
     this.#seen.add(identity);
     if (severity === "error") this.#errors++;
+    else this.#warnings++;
     const place = typeof at === "string" ? { file: at } : at.file.locate(at);
     this.all.push({ severity, code, message, help, ...place });
   }

@@ -1,13 +1,14 @@
 /** What the compiler refuses, so that no input takes unbounded time or memory. docs/idl.md lists the same. */
 export const LIMITS = {
-  fileBytes: 16 * 1024 * 1024,
+  fileBytes: 8 * 1024 * 1024,
   /** After preprocessing, for one file with all that it includes. */
-  tokens: 4_000_000,
+  tokens: 2_000_000,
   includes: 20_000,
   /** Includes, macros, modules, types and parentheses within each other; also chains of typedefs, bases and keys. */
   nesting: 64,
   /** Tokens, and characters of pasted tokens, that macros may produce. */
   macroTokens: 1_000_000,
   arrayElements: 2 ** 28,
-  errors: 1000,
+  /** Errors, and likewise warnings, that one run reports. */
+  diagnostics: 1000,
 } as const;

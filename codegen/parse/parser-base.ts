@@ -157,17 +157,13 @@ export class ParserBase extends EmbeddedActionsParser {
   }
 
   #reportSyntax(first: Token, message: string): void {
-    const at = this.peek().tokenType === EOF ? this.peek(0) : this.peek();
+    const atEnd = this.peek().tokenType === EOF;
+    const at = atEnd ? this.peek(0) : this.peek();
     const help =
       at.image === "}" && at === first
         ? "Remove it, or add the '{' that it closes."
         : "Look for a missing or extra symbol here or just before.";
-    this.diagnostics.error(
-      at,
-      "syntax",
-      message,
-      this.#syntaxHelp(first, this.peek().tokenType === EOF ? "Close every '{' with '};'." : help),
-    );
+    this.diagnostics.error(at, "syntax", message, this.#syntaxHelp(first, atEnd ? "Close every '{' with '};'." : help));
   }
 
   /** A misspelt keyword is the usual cause where an item starts with a plain name. */

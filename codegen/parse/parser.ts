@@ -183,7 +183,16 @@ let parser: IdlParser | undefined;
 /** Keywords are told from names only now, as a macro may have a keyword's name. */
 export function parse(tokens: readonly Token[], options: CompileOptions, diagnostics: Diagnostics): Specification {
   const input: Token[] = [];
-  for (const token of tokens) {
+  for (const [index, token] of tokens.entries()) {
+    // The rest of a name with a stray letter in it, which has been reported.
+    const stray = tokens[index - 1];
+    if (
+      stray?.tokenType === Stray &&
+      stray.end === token.start &&
+      input.at(-1)?.end === stray.start &&
+      /^\w/.test(token.image)
+    )
+      continue;
     const type = token.tokenType === Identifier ? KEYWORD_TYPES.get(token.image) : undefined;
     if (type) input.push({ ...token, tokenType: type, tokenTypeIdx: type.tokenTypeIdx as number });
     else if (token.tokenType === OpenComment) {

@@ -1,4 +1,5 @@
 import { createToken, type IToken, Lexer, type TokenType } from "chevrotain";
+import { LIMITS } from "../limits.js";
 import type { SourceFile, Span } from "../source-file.js";
 
 export interface Token extends IToken, Span {
@@ -105,6 +106,8 @@ export function tokenize(file: SourceFile): Token[] {
   let startsLine = true;
   let doc: string[] = [];
   for (const { tokenType, image, startOffset: start } of lexer.tokenize(file.text).tokens) {
+    // Enough to be refused.
+    if (tokens.length > LIMITS.tokens) break;
     const previous = tokens.at(-1);
     let type = tokenType;
     if (type === Newline) {

@@ -2,7 +2,8 @@ import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
 import { complete } from "./default-value.js";
 import { describeValue } from "./describe.js";
 import { fromJson, toJson } from "./json.js";
-import { checkJson, type JsonSchema, jsonSchemaOf } from "./json-schema.js";
+import { checkJson } from "./json-check.js";
+import { type JsonSchema, jsonSchemaOf } from "./json-schema.js";
 import { deserializeAlone, serializeAlone } from "./lone-payloads.js";
 import type { PayloadCodec } from "./payload-codec.js";
 import { withScratchTarget } from "./scratch-target.js";
@@ -44,7 +45,7 @@ export function createTypeSupport<T, Key>(model: AggregateType, codec: PayloadCo
     to_json: (sample) => toJson(model, checked(sample)),
     from_json(value) {
       checkJson(model, value);
-      return checked(fromJson(model, value));
+      return checked(fromJson(model, value, [model.name]));
     },
   };
   return support;

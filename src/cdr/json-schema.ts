@@ -1,7 +1,3 @@
-import { createRequire } from "node:module";
-import type { Ajv, ErrorObject, ValidateFunction } from "ajv";
-import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
-import { describePath, describeValue, nearestName } from "./describe.js";
 import { isByte, propertiesOf, toJson } from "./json.js";
 import { annotationsOf, caseProperty, integerRange, isBigInt, isIntegerKind, namedTypesIn, rowOf } from "./layout.js";
 import {
@@ -44,7 +40,7 @@ export function jsonSchemaOf(root: AggregateType): JsonSchema {
   function listSchema(element: Type, minItems: number | undefined, maxItems: number | undefined): JsonSchema {
     const list = schema({ type: "array", items: valueSchema(element), minItems, maxItems });
     if (!isByte(element)) return list;
-    return { ...list, type: ["string", "array"], contentEncoding: "base64", pattern: "^[A-Za-z0-9+/]*={0,2}$" };
+    return { anyOf: [{ type: "string", contentEncoding: "base64", pattern: "^[A-Za-z0-9+/]*={0,2}$" }, list] };
   }
 
   function valueSchema(type: Type, own?: ValueAnnotations): JsonSchema {
@@ -96,7 +92,7 @@ function caseRules(union: UnionType): JsonSchema[] {
     const others = union.members.filter((other) => member.isDefault && other !== member);
     const labels = (member.isDefault ? others.flatMap((other) => other.labels) : member.labels).flatMap(spellings);
     const listed = { properties: { discriminator: labels.length > 0 ? { enum: labels } : false } };
-    const [present, absent] = [{ required: [name] }, { properties: { [name]: false } }];
+    const [present, absent] = [{ properties: { [name]: true }, required: [name] }, { properties: { [name]: false } }];
     const [ifListed, otherwise] = member.isDefault ? [absent, present] : [present, absent];
     // biome-ignore lint/suspicious/noThenProperty: it is JSON Schema's keyword, and not a function
     return { if: listed, then: ifListed, else: otherwise };
@@ -111,7 +107,13 @@ function scalarSchema(type: Type, { min, max }: ValueAnnotations): JsonSchema {
     const minimum = Math.max(Number(min ?? least), Number.MIN_SAFE_INTEGER);
     const maximum = Math.min(Number(max ?? most), Number.MAX_SAFE_INTEGER);
     if (!isBigInt(type)) return { type: "integer", minimum, maximum };
-    return { type: ["string", "integer"], pattern: least < 0 ? "^-?[0-9]{1,19}$" : "^[0-9]{1,20}$", minimum, maximum };
+    const pattern = least < 0 ? "^-?[0-9]{1,19}$" : "^[0-9]{1,20}$";
+    return {
+      anyOf: [
+        { type: "string", pattern },
+        { type: "integer", minimum, maximum },
+      ],
+    };
   }
   switch (type.kind) {
     case "boolean":
@@ -127,47 +129,8 @@ function scalarSchema(type: Type, { min, max }: ValueAnnotations): JsonSchema {
     case "enum":
       return { enum: [...type.literals.map(({ name }) => name), ...new Set(type.literals.map(({ value }) => value))] };
     default: {
-      const pattern = "^(NaN|-?Infinity|-0)$";
-      return schema({ type: ["number", "string"], pattern, minimum: limit(min), maximum: limit(max) });
+      const finite = schema({ type: "number", minimum: limit(min), maximum: limit(max) });
+      return { anyOf: [finite, { type: "string", pattern: "^(NaN|-?Infinity|-0)$" }] };
     }
   }
-}
-
-const validators = new WeakMap<AggregateType, ValidateFunction>();
-
-function compileValidator(type: AggregateType): ValidateFunction {
-  // Required here, not imported, so that only programs that read JSON pay for loading it.
-  const library: { Ajv: typeof Ajv } = createRequire(import.meta.url)("ajv");
-  const options = {
-    strict: false,
-    strictNumbers: true,
-    ownProperties: true,
-    verbose: true,
-    validateSchema: false,
-    meta: false,
-  };
-  const validate = new library.Ajv({ ...options, allErrors: true }).compile(jsonSchemaOf(type));
-  validators.set(type, validate);
-  return validate;
-}
-
-function explain(type: AggregateType, { instancePath, keyword, params, message, data, parentSchema }: ErrorObject) {
-  const steps = instancePath.split("/").slice(1);
-  const path = (...last: string[]) =>
-    describePath([type.name, ...steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step)), ...last]);
-  if (keyword === "required") return `${path(params.missingProperty)} is missing.`;
-  if (keyword === "false schema") return `${path()} is given, but the discriminator does not select it.`;
-  if (keyword === "enum")
-    return `${path()} is ${describeValue(data)}, but must be one of ${params.allowedValues.join(", ")}.`;
-  if (keyword !== "additionalProperties") return `${path()} is ${describeValue(data)}, but ${message}.`;
-  const nearest = nearestName(params.additionalProperty, Object.keys(parentSchema?.properties ?? {}));
-  return `${path(params.additionalProperty)} is not a member. ${nearest ? `Did you mean ${nearest}?` : "Leave it out."}`;
-}
-
-/** Refuses JSON that does not fit the type's schema. */
-export function checkJson(type: AggregateType, json: unknown): void {
-  const validate = validators.get(type) ?? compileValidator(type);
-  if (validate(json)) return;
-  const problems = (validate.errors ?? []).filter((error) => error.keyword !== "if").slice(0, 5);
-  throw new DdsError(RETCODE_BAD_PARAMETER, problems.map((error) => explain(type, error)).join(" "));
 }

@@ -1,5 +1,7 @@
+import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
 import { memberOf, toTypedArray } from "./default-value.js";
-import { bitfieldType, caseProperty, integerRange, isBigInt, rowOf } from "./layout.js";
+import { describePath, describeValue, type Label } from "./describe.js";
+import { bitfieldType, caseProperty, integerRange, isBigInt, MAX_DEPTH, rowOf } from "./layout.js";
 import { arrayKindOf } from "./number-arrays.js";
 import {
   allMembers,
@@ -35,12 +37,12 @@ export function propertiesOf(type: StructType | UnionType | BitsetType): readonl
 function mapMembers<Result>(
   members: readonly Member[],
   value: unknown,
-  convert: (type: Type, value: unknown) => Result,
+  convert: (type: Type, value: unknown, name: string) => Result,
 ) {
   const result: Record<string, Result> = {};
   for (const member of members) {
     const item = memberOf(value as Members, member.name);
-    if (item !== undefined) result[member.name] = convert(member.type, item);
+    if (item !== undefined) result[member.name] = convert(member.type, item, member.name);
   }
   return result;
 }
@@ -73,26 +75,43 @@ export function toJson(type: Type, value: unknown): JsonValue {
   }
 }
 
-/** The value for JSON that is known to fit the type's schema. */
-export function fromJson(type: Type, json: unknown): unknown {
+/** The value for JSON that fits the type's schema. `path` is where it lies, for what a schema cannot check. */
+export function fromJson(type: Type, json: unknown, path: Label[]): unknown {
+  const refuse = (problem: string): never => {
+    throw new DdsError(RETCODE_BAD_PARAMETER, `${describePath(path)} ${problem}`);
+  };
+  const convert = (inner: Type, item: unknown, label: Label) => {
+    if (path.push(label) > MAX_DEPTH + 1) refuse(`is nested more than ${MAX_DEPTH} deep.`);
+    const value = fromJson(inner, item, path);
+    path.pop();
+    return value;
+  };
   const resolved = resolveAlias(type);
   switch (resolved.kind) {
     case "struct":
     case "union":
     case "bitset":
-      return mapMembers(propertiesOf(resolved), json, fromJson);
+      return mapMembers(propertiesOf(resolved), json, convert);
     case "sequence":
     case "array": {
-      if (typeof json === "string") return new Uint8Array(Buffer.from(json, "base64"));
+      if (typeof json === "string") {
+        if (json.replace(/=+$/, "").length % 4 === 1) refuse(`is ${describeValue(json)}, but must be whole base64.`);
+        return new Uint8Array(Buffer.from(json, "base64"));
+      }
       const element = resolved.kind === "array" ? rowOf(resolved) : resolved.element;
-      const items = (json as unknown[]).map((item) => fromJson(element, item));
+      const items = (json as unknown[]).map((item, index) => convert(element, item, index));
       const kind = arrayKindOf(element);
       return (kind && toTypedArray(kind, items)) ?? items;
     }
-    case "map":
-      return new Map(
-        (json as unknown[][]).map(([key, item]) => [fromJson(resolved.key, key), fromJson(resolved.value, item)]),
-      );
+    case "map": {
+      const map = new Map();
+      for (const entry of json as [unknown, unknown][]) {
+        const key = convert(resolved.key, entry[0], entry);
+        if (map.has(key)) refuse(`has the key ${describeValue(key)} twice.`);
+        map.set(key, convert(resolved.value, entry[1], entry));
+      }
+      return map;
+    }
     case "enum":
       return resolved.literals.find((literal) => literal.name === json)?.value ?? json;
     default:

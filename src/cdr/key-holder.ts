@@ -22,6 +22,7 @@ export function isKeyed(type: AggregateType): boolean {
 export class KeyHolders {
   readonly #flat: boolean;
   readonly #holders = new Map<AggregateType, AggregateType>();
+  readonly #unfilled: [source: AggregateType, members: Member[]][] = [];
   /** The type that each holder comes from. */
   readonly sources = new Map<Type, AggregateType>();
 
@@ -29,7 +30,21 @@ export class KeyHolders {
     this.#flat = form === "flat";
   }
 
-  of(type: AggregateType): AggregateType {
+  of(root: AggregateType): AggregateType {
+    const holder = this.#open(root);
+    // Filling one holder opens others. A loop, as a chain of types may be longer than the stack is deep.
+    for (let next = this.#unfilled.pop(); next; next = this.#unfilled.pop()) {
+      const [type, members] = next;
+      const kept = type.kind === "struct" ? nestedKeyMembers(type) : type.discriminatorIsKey ? [] : type.members;
+      for (const member of kept) {
+        members.push({ ...member, type: this.#narrow(member.type), key: true, tryConstruct: undefined });
+      }
+      if (this.#flat) members.sort((a, b) => a.id - b.id);
+    }
+    return holder;
+  }
+
+  #open(type: AggregateType): AggregateType {
     const known = this.#holders.get(type);
     if (known) return known;
     const members: Member[] = [];
@@ -37,17 +52,13 @@ export class KeyHolders {
     const holder = { ...type, base: undefined, extensibility, members } as AggregateType;
     this.#holders.set(type, holder);
     this.sources.set(holder, type);
-    const kept = type.kind === "struct" ? nestedKeyMembers(type) : type.discriminatorIsKey ? [] : type.members;
-    for (const member of kept) {
-      members.push({ ...member, type: this.#narrow(member.type), key: true, tryConstruct: undefined });
-    }
-    if (this.#flat) members.sort((a, b) => a.id - b.id);
+    this.#unfilled.push([type, members]);
     return holder;
   }
 
   #narrow(type: Type): Type {
     const resolved = resolveAlias(type);
-    if (resolved.kind === "struct" || resolved.kind === "union") return this.of(resolved);
+    if (resolved.kind === "struct" || resolved.kind === "union") return this.#open(resolved);
     if (resolved.kind !== "sequence" && resolved.kind !== "array") return type;
     const element = this.#narrow(resolved.element);
     return element === resolved.element ? type : { ...resolved, element };

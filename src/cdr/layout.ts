@@ -33,7 +33,7 @@ const PRIMITIVE_SIZES: Readonly<Record<PrimitiveKind, number>> = {
 };
 
 export function isPrimitive(type: Type): boolean {
-  return resolveAlias(type).kind in PRIMITIVE_SIZES;
+  return Object.hasOwn(PRIMITIVE_SIZES, resolveAlias(type).kind);
 }
 
 export function isIntegerKind(kind: string): kind is IntegerKind {

@@ -65,12 +65,12 @@ export class CdrWriter extends ScalarWriter {
   }
 
   private putCount(count: number, bound: number, label: Label): void {
-    if (bound !== 0 && count > bound) this.fail(label, `has ${count} elements, but may have at most ${bound}.`);
+    if (bound !== 0 && count > bound) this.fail(label, `has length ${count}, but its bound is ${bound}.`);
     this.put32(count);
   }
 
   private checkLength(count: number, length: number, label: Label): void {
-    if (count !== length) this.fail(label, `has ${count} elements, but must have exactly ${length}.`);
+    if (count !== length) this.fail(label, `has length ${count}, but must have length ${length}.`);
   }
 
   beginSequence(value: unknown, bound: number, label: Label): ArrayLike<unknown> {

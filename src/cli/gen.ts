@@ -1,11 +1,13 @@
-import { unwatchFile, watchFile } from "node:fs";
+import { statSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Output } from "../../codegen/compile.js";
+import { printable } from "../../codegen/diagnostics.js";
 import type { CompileOptions } from "../../codegen/options.js";
 import { staleOutputs, writeOutputs } from "../../codegen/write-outputs.js";
 import { EXIT_FAILURE, isUsersMistake } from "./failure.js";
 
 interface Flags extends Omit<CompileOptions, "includeDirs" | "defines"> {
-  readonly out: string;
+  readonly out?: string;
   readonly include?: string[];
   readonly define?: Record<string, string>;
   readonly watch?: boolean;
@@ -23,7 +25,7 @@ function addDefine(argument: string, defines: Flags["define"]): Flags["define"] 
 export function configure(command: Command): void {
   command
     .argument("<file...>", "IDL files")
-    .requiredOption("-o, --out <dir>", "where the generated files go")
+    .option("-o, --out <dir>", "where the generated files go; needed unless --check is given")
     .option("-I, --include <dir>", "where #include looks; may be repeated", (dir, dirs: string[] = []) => [
       ...dirs,
       dir,
@@ -39,55 +41,61 @@ export function configure(command: Command): void {
     .option("--strict", "refuse departures from the standard instead of warning")
     .option("--lenient", "accept names that differ from a keyword only by case")
     .addOption(new Option("--watch", "compile again whenever an input changes").conflicts("check"))
-    .option("--check", "write nothing, and fail if the output is not up to date")
+    .option("--check", "write nothing; fail on an error, or if --out is not up to date")
     .addHelpText("after", "\nExample:\n  dcps gen idl/plant.idl -I idl/common --out src/generated")
     .action(run);
 }
 
-async function run(files: string[], { out, include, define, watch, check, ...options }: Flags): Promise<void> {
+async function run(files: string[], flags: Flags, command: Command): Promise<void> {
+  const { out, include, define, watch, check, ...options } = flags;
+  if (out === undefined && !check) command.error("error: required option '-o, --out <dir>' not specified");
   const { compile, formatDiagnostic } = await import("../../codegen/index.js");
+  const build = () => {
+    const result = compile(files, { ...options, includeDirs: include, defines: define });
+    for (const diagnostic of result.diagnostics) console.error(formatDiagnostic(diagnostic));
+    const errors = result.diagnostics.filter(({ severity }) => severity === "error").length;
+    if (errors > 0) console.error(`dcps: ${errors} ${errors === 1 ? "error" : "errors"}; nothing was written.`);
+    return { ok: result.ok && (out === undefined || deliver(result.outputs, out, check)), inputs: result.inputs };
+  };
+  if (watch) keepBuilding(() => build().inputs);
+  else if (!build().ok) process.exitCode = EXIT_FAILURE;
+}
 
-  function build(): { ok: boolean; inputs: readonly string[] } {
-    const { ok, outputs, diagnostics, inputs } = compile(files, { ...options, includeDirs: include, defines: define });
-    for (const diagnostic of diagnostics) console.error(formatDiagnostic(diagnostic));
-    if (!ok) {
-      const errors = diagnostics.filter(({ severity }) => severity === "error").length;
-      console.error(`dcps: ${errors} ${errors === 1 ? "error" : "errors"}; nothing was written.`);
-      return { ok, inputs };
+/** Whether the directory now holds the outputs. */
+function deliver(outputs: readonly Output[], directory: string, onlyCheck = false): boolean {
+  try {
+    const stale = staleOutputs(directory, outputs);
+    if (!onlyCheck) writeOutputs(stale);
+    for (const { path } of stale) {
+      if (onlyCheck) console.error(`dcps: ${printable(path)} is not up to date. Run the same command without --check.`);
+      else console.log(printable(path));
     }
-    try {
-      const stale = staleOutputs(out, outputs);
-      if (!check) writeOutputs(stale);
-      for (const { path } of stale) {
-        if (check) console.error(`dcps: ${path} is not up to date. Run the same command without --check.`);
-        else console.log(path);
-      }
-      return { ok: !check || stale.length === 0, inputs };
-    } catch (error) {
-      if (!isUsersMistake(error)) throw error;
-      console.error(`dcps: cannot generate into ${out}: ${error.message}`);
-      return { ok: false, inputs };
-    }
+    return !onlyCheck || stale.length === 0;
+  } catch (error) {
+    if (!isUsersMistake(error)) throw error;
+    console.error(printable(`dcps: cannot generate into ${directory}: ${error.message}`));
+    return false;
   }
+}
 
-  if (!watch) {
-    if (!build().ok) process.exitCode = EXIT_FAILURE;
-    return;
+function versionOf(path: string): string {
+  try {
+    const { ino, size, mtimeMs } = statSync(path);
+    return `${ino} ${size} ${mtimeMs}`;
+  } catch {
+    return "absent";
   }
-  // Polling sees what events miss: a file that an editor replaces, and one that does not exist yet.
-  let watched = new Set<string>();
-  let pending: NodeJS.Timeout | undefined;
-  const rebuild = () => {
-    const inputs = new Set(build().inputs);
-    for (const path of watched) if (!inputs.has(path)) unwatchFile(path);
-    for (const path of inputs) if (!watched.has(path)) watchFile(path, { interval: WATCH_INTERVAL_MS }, onChange);
-    watched = inputs;
+}
+
+/** Polling sees what events miss: a file that an editor replaces, and one that does not exist yet. */
+function keepBuilding(build: () => readonly string[]): void {
+  let versions: Map<string, string> | undefined;
+  const poll = () => {
+    const current = new Map(Array.from(versions?.keys() ?? [], (path) => [path, versionOf(path)]));
+    if (versions && [...versions].every(([path, version]) => current.get(path) === version)) return;
+    versions = new Map(build().map((path) => [path, current.get(path) ?? versionOf(path)]));
     console.error("dcps: watching for changes.");
   };
-  const onChange = (now: { ino: number }, before: { ino: number }) => {
-    if (now.ino === 0 && before.ino === 0) return;
-    clearTimeout(pending);
-    pending = setTimeout(rebuild, WATCH_INTERVAL_MS / 4);
-  };
-  rebuild();
+  poll();
+  setInterval(poll, WATCH_INTERVAL_MS);
 }
