@@ -27,3 +27,19 @@ export function zmqPortOf(properties: Properties): number | undefined {
   const readsZmq = speaksOurWire(properties) && properties.get(LINKS)?.split(",").includes("zmq");
   return readsZmq && Number.isInteger(port) && port > 0 && port <= 0xffff ? port : undefined;
 }
+
+/** On a change under GROUP ordered access: the changes of the publisher's other writers that came just before it. */
+export const AFTER = "dcps.after";
+/** On the end of a GROUP coherent set: the first change of each writer's part. */
+export const SET_PARTS = "dcps.set";
+
+/** A change of one of the same participant's writers. */
+export type ChangeReference = readonly [writerId: number, sn: number];
+
+export function formatReferences(references: readonly ChangeReference[]): string {
+  return references.map((reference) => reference.join(":")).join(",");
+}
+
+export function parseReferences(text: string | undefined): ChangeReference[] {
+  return [...(text ?? "").matchAll(/(\d{1,10}):(\d{1,16})/g)].map(([, writerId, sn]) => [Number(writerId), Number(sn)]);
+}

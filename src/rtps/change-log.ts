@@ -11,6 +11,8 @@ export class ChangeLog<C extends Change = Change> {
   lastSn = 0;
   unsettledBytes = 0;
   bytes = 0;
+  /** How many changes were given up before every reader had them. */
+  dropped = 0;
   readonly #changes = new OrderedList<C>();
   readonly #superseded = new Queue<C>();
   #supersededBytes = 0;
@@ -73,7 +75,16 @@ export class ChangeLog<C extends Change = Change> {
     change.superseded = true;
     this.#superseded.push(change);
     this.#supersededBytes += sizeOf(change);
-    while (this.#supersededBytes > this.maxSupersededBytes) this.#detachBelow(this.#dropOldestSuperseded());
+    while (this.#supersededBytes > this.maxSupersededBytes) {
+      this.#detachBelow(this.#dropOldestSuperseded());
+      this.dropped++;
+    }
+  }
+
+  /** Removes a change though readers may still be owed it. */
+  drop(change: C): void {
+    if (!this.isSettled(change)) this.dropped++;
+    this.remove(change);
   }
 
   remove(change: C): void {

@@ -18,8 +18,10 @@ export interface ChangeSink {
   /** False leaves the change unacknowledged, to be offered again by `resume`. */
   accept(change: ReceivedChange): boolean;
   onLost(count: number): void;
-  onTooLarge?(bytes: number): void;
-  onLivelinessAsserted?(): void;
+  onTooLarge?(): void;
+  /** The writer has written, or asserted its liveliness. */
+  onSignOfLife?(): void;
+  onRepairsRequested?(count: number): void;
   /** `next` has moved, or the writer's first heartbeat has come. */
   onProgress?(): void;
 }
@@ -79,8 +81,9 @@ export class WriterProxy implements ControlSender {
   onData(change: ReceivedChange): void {
     const { sn } = change;
     if (!this.#wants(sn)) return;
+    this.sink.onSignOfLife?.();
     if (change.end - change.start > this.terms.maxSampleBytes) {
-      this.#refuseTooLarge(sn, change.end - change.start);
+      this.#refuseTooLarge(sn);
       return;
     }
     if (sn === this.next && this.#buffer.isClearFrom(sn) && this.joinedAfter !== undefined) {
@@ -101,7 +104,7 @@ export class WriterProxy implements ControlSender {
     const { change, sampleSize } = fragments;
     if (!this.#wants(change.sn) || this.#buffer.has(change.sn)) return;
     if (sampleSize > this.terms.maxSampleBytes) {
-      this.#refuseTooLarge(change.sn, sampleSize);
+      this.#refuseTooLarge(change.sn);
       return;
     }
     const whole = this.#reassembly.add(fragments);
@@ -116,7 +119,7 @@ export class WriterProxy implements ControlSender {
   }
 
   onHeartbeat({ first, last, final, liveliness }: Heartbeat): void {
-    if (liveliness) this.sink.onLivelinessAsserted?.();
+    if (liveliness) this.sink.onSignOfLife?.();
     if (!this.#answers() || this.#closed) return;
     const isFirst = this.joinedAfter === undefined;
     if (isFirst && this.terms.skipsHistory && !this.terms.resumeFrom) {
@@ -154,6 +157,7 @@ export class WriterProxy implements ControlSender {
       else if (!this.#buffer.has(sn)) missing.push(sn);
     }
     writeAckNack(out, this.terms, this.next, missing);
+    this.sink.onRepairsRequested?.(missing.length + partial.length);
     for (const sn of partial) {
       for (const fragments of this.#reassembly.missingFrom(sn)) writeNackFrag(out, this.terms, sn, fragments);
     }
@@ -179,8 +183,8 @@ export class WriterProxy implements ControlSender {
     this.#requestTimer.cancel();
   }
 
-  #refuseTooLarge(sn: number, bytes: number): void {
-    this.sink.onTooLarge?.(bytes);
+  #refuseTooLarge(sn: number): void {
+    this.sink.onTooLarge?.();
     this.#buffer.giveUp(this.terms.reliable ? sn : 0, sn + 1, this.next);
     this.#deliver();
   }

@@ -52,6 +52,7 @@ export class RtpsWriter<C extends Change = Change> implements ProxiedWriter {
   /** Frees what only best-effort readers that lag still need. */
   shedLaggards(): void {
     const sn = this.#neededFrom(true, this.published + 1);
+    this.log.dropped += sn - this.#neededFrom(false, sn);
     for (const reader of this.readers.values()) reader.skipBelow(sn);
     this.log.settleBelow(sn);
   }

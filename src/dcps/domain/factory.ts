@@ -1,0 +1,103 @@
+import type { Network } from "../../base/network.js";
+import {
+  type DomainParticipantFactoryQos,
+  type DomainParticipantQos,
+  type PartialQos,
+  standardQos,
+} from "../../qos/entity-qos.js";
+import { copyQos, resolveQos } from "../../qos/resolve.js";
+import { systemNetwork } from "../../transport/system-network.js";
+import { checkArgument, checkPrecondition } from "../infrastructure/arguments.js";
+import { ListenerSlot } from "../infrastructure/listener-slot.js";
+import type { DomainParticipantListener } from "../infrastructure/listeners.js";
+import { DefaultQos } from "../infrastructure/qos-settings.js";
+import type { StatusMask } from "../infrastructure/statuses.js";
+import { type DomainId_t, DomainParticipant } from "./participant.js";
+import { runtimeListener } from "./participant-events.js";
+import { Runtime } from "./runtime.js";
+
+/** Above this, the standard's formula gives no valid port. */
+const MAX_DOMAIN_ID = 232;
+
+/** Where every program starts: `DomainParticipantFactory.get_instance().create_participant(0)`. */
+export class DomainParticipantFactory {
+  /** @internal */
+  readonly defaults = new DefaultQos("DomainParticipant");
+  /** @internal */
+  readonly participants = new Set<DomainParticipant>();
+  readonly #network: Network;
+  #qos = standardQos("DomainParticipantFactory");
+
+  /** The one factory on the real network. */
+  static get_instance(): DomainParticipantFactory {
+    return TheParticipantFactory;
+  }
+
+  /** @internal */
+  constructor(network: Network) {
+    this.#network = network;
+  }
+
+  /** Opens the participant's sockets and joins the domain. It keeps the process alive until it is closed. */
+  async create_participant(
+    domain_id: DomainId_t = 0,
+    qos?: PartialQos<DomainParticipantQos> | null,
+    listener?: DomainParticipantListener | null,
+    mask?: StatusMask,
+  ): Promise<DomainParticipant> {
+    const isDomain = Number.isInteger(domain_id) && domain_id >= 0 && domain_id <= MAX_DOMAIN_ID;
+    checkArgument(isDomain, "The domain id", domain_id, `a whole number from 0 to ${MAX_DOMAIN_ID}`);
+    const resolved = this.defaults.forNew(qos, "DomainParticipant");
+    const slot = new ListenerSlot(listener ?? undefined, mask);
+    const autoenables = this.#qos.entity_factory.autoenable_created_entities;
+    const runtime = await Runtime.open(
+      this.#network,
+      domain_id,
+      resolved,
+      runtimeListener(() => participant),
+    );
+    const participant: DomainParticipant = new DomainParticipant(this, runtime, domain_id, resolved);
+    participant.set_listener(listener, slot.mask);
+    this.participants.add(participant);
+    if (autoenables) participant.enable();
+    return participant;
+  }
+
+  /** The participant must have no entities left. `participant.close()` deletes them too. */
+  async delete_participant(participant: DomainParticipant): Promise<void> {
+    checkArgument(participant instanceof DomainParticipant, "The participant", participant, "a DomainParticipant");
+    participant.checkExists();
+    checkPrecondition(this.participants.has(participant), "The participant was not created by this factory.");
+    const isEmpty = participant.children.size + participant.topics.derived.length === 0;
+    checkPrecondition(isEmpty, "The participant has entities. Call its delete_contained_entities first, or its close.");
+    await participant.close();
+  }
+
+  lookup_participant(domain_id: DomainId_t): DomainParticipant | undefined {
+    return [...this.participants].find((participant) => participant.get_domain_id() === domain_id);
+  }
+
+  get_default_participant_qos(): DomainParticipantQos {
+    return this.defaults.get();
+  }
+
+  set_default_participant_qos(qos: PartialQos<DomainParticipantQos>): void {
+    this.defaults.set(qos);
+  }
+
+  get_qos(): DomainParticipantFactoryQos {
+    return copyQos(this.#qos);
+  }
+
+  set_qos(qos: PartialQos<DomainParticipantFactoryQos>): void {
+    this.#qos = resolveQos("DomainParticipantFactory", this.#qos, qos, "DomainParticipantFactory");
+  }
+}
+
+/** The IDL's name for `DomainParticipantFactory.get_instance()`. */
+export const TheParticipantFactory: DomainParticipantFactory = createFactory(systemNetwork);
+
+/** @internal */
+export function createFactory(network: Network): DomainParticipantFactory {
+  return new DomainParticipantFactory(network);
+}

@@ -1,0 +1,38 @@
+import { takeHandlers } from "../infrastructure/emitter.js";
+import { callSafely } from "../infrastructure/listener-slot.js";
+import type { DomainParticipant } from "./participant.js";
+import type { RuntimeListener } from "./runtime.js";
+
+function throwUncaught(error: unknown): void {
+  process.nextTick(() => {
+    throw error;
+  });
+}
+
+/** Passes what happens beneath a participant to its parts. Nothing happens before the participant exists. */
+export function runtimeListener(participant: () => DomainParticipant): RuntimeListener {
+  return {
+    onPeer: (peer) => participant().builtins.onPeer(peer, false),
+    onPeerRemoved: (peer) => participant().builtins.onPeer(peer, true),
+    onEndpoint(endpoint, isNew) {
+      if (isNew) participant().topics.onDiscovered(endpoint);
+      participant().builtins.onEndpoint(endpoint, false);
+    },
+    onEndpointRemoved(endpoint) {
+      participant().topics.onGone(endpoint);
+      participant().builtins.onEndpoint(endpoint, true);
+    },
+    onInconsistentTopic: (name, explanation) => participant().topics.topicNamed(name)?.onInconsistent(explanation),
+    onLimitReached(limit) {
+      const { context } = participant();
+      context.warn(
+        `The domain has more than network.limits.${limit} (${context.limits[limit]}), and the rest go unseen.`,
+      );
+    },
+    onError(error) {
+      const handlers = takeHandlers(participant(), "error");
+      for (const handler of handlers) callSafely(handler, participant(), [error], throwUncaught);
+      if (handlers.length === 0) throwUncaught(error);
+    },
+  };
+}

@@ -1,0 +1,95 @@
+import { DdsError, RETCODE_OUT_OF_RESOURCES } from "../../base/errors.js";
+import type { Network, Transport } from "../../base/network.js";
+import { Reactor } from "../../base/reactor.js";
+import { Discovery, type DiscoveryListener } from "../../discovery/discovery.js";
+import type { DomainParticipantQos } from "../../qos/entity-qos.js";
+import type { NetworkLimits } from "../../qos/policies.js";
+import type { EntityId } from "../../rtps/protocol.js";
+import { Router } from "../../rtps/router.js";
+import type { Context, Lingering } from "../infrastructure/context.js";
+
+const MAX_ENTITY_KEY = 0xffffff;
+const MAX_WARNINGS = 1000;
+
+export interface RuntimeListener extends DiscoveryListener {
+  onError(error: unknown): void;
+}
+
+/** All that runs beneath one participant's entities: its sockets, its protocol and its discovery. */
+export class Runtime implements Context {
+  readonly reactor: Reactor;
+  readonly discovery: Discovery;
+  readonly limits: NetworkLimits;
+  readonly lingering = new Set<Lingering>();
+  readonly #warnings = new Set<string>();
+  #lastEntityKey = 0;
+
+  static async open(
+    network: Network,
+    domainId: number,
+    qos: DomainParticipantQos,
+    listener: RuntimeListener,
+  ): Promise<Runtime> {
+    const { interface: interfaces, multicast, peers, transport } = qos.network;
+    const guidPrefix = network.newGuidPrefix();
+    const router = new Router(guidPrefix, new Reactor(network.clock));
+    const options = {
+      domainId,
+      guidPrefix,
+      interfaces: [interfaces].flat(),
+      multicast,
+      peers,
+      zmq: transport === "zmq",
+    };
+    const sockets = await network.open(options, {
+      onMessage: (message, host) => router.receive(message, host, false),
+      onZmqReady: (peer) => router.reactor.turn(() => discovery.onLinkReady(peer)),
+      onAddressesChanged: () => router.reactor.turn(() => router.listener && discovery.announce()),
+    });
+    const discovery: Discovery = new Discovery(domainId, network.hostName, qos, router, sockets, listener);
+    return new Runtime(router, sockets, discovery, qos.network.limits, listener);
+  }
+
+  private constructor(
+    readonly router: Router,
+    private readonly transport: Transport,
+    discovery: Discovery,
+    limits: NetworkLimits,
+    private readonly listener: RuntimeListener,
+  ) {
+    this.reactor = router.reactor;
+    this.discovery = discovery;
+    this.limits = limits;
+  }
+
+  newEntityId(kind: number): EntityId {
+    if (this.#lastEntityKey === MAX_ENTITY_KEY) {
+      const message = `The participant has created ${MAX_ENTITY_KEY} entities, all that RTPS can name. Start a new one.`;
+      throw new DdsError(RETCODE_OUT_OF_RESOURCES, message);
+    }
+    return ++this.#lastEntityKey * 256 + kind;
+  }
+
+  readonly reportError = (error: unknown) => this.listener.onError(error);
+
+  warn(message: string, detail?: string): void {
+    if (this.#warnings.has(message) || this.#warnings.size >= MAX_WARNINGS) return;
+    this.#warnings.add(message);
+    process.emitWarning(message, { type: "DdsWarning", detail });
+  }
+
+  /** Waits for deleted writers, leaves the domain and closes the sockets. Gives the number of undelivered samples. */
+  async close(lingerMs: number): Promise<number> {
+    const writers = [...this.lingering];
+    for (const writer of writers) writer.giveUpAfter(lingerMs);
+    // The alarm never rings. It tells a virtual clock that a caller is waiting, so that time must go on.
+    const stopWaiting = this.reactor.clock.setAlarm(Infinity, () => {}, true);
+    const undelivered = await Promise.all(writers.map(({ done }) => done));
+    stopWaiting();
+    this.reactor.turn();
+    this.discovery.leave();
+    this.reactor.stop();
+    await this.transport.close();
+    return undelivered.reduce((sum, count) => sum + count, 0);
+  }
+}

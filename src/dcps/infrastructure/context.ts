@@ -1,0 +1,26 @@
+import type { Reactor } from "../../base/reactor.js";
+import type { Discovery } from "../../discovery/discovery.js";
+import type { NetworkLimits } from "../../qos/policies.js";
+import type { EntityId } from "../../rtps/protocol.js";
+import type { Router } from "../../rtps/router.js";
+
+/** What all the entities of one participant share. */
+export interface Context {
+  readonly reactor: Reactor;
+  readonly router: Router;
+  readonly discovery: Discovery;
+  readonly limits: NetworkLimits;
+  /** Deleted writers that still have data to deliver. */
+  readonly lingering: Set<Lingering>;
+  newEntityId(kind: number): EntityId;
+  /** Takes what a user's listener or handler threw. */
+  readonly reportError: (error: unknown) => void;
+  /** Tells the user, once, of a mistake that would otherwise be silent. */
+  warn(message: string, detail?: string): void;
+}
+
+export interface Lingering {
+  /** Resolves to the number of samples that some reliable reader never acknowledged. */
+  readonly done: Promise<number>;
+  giveUpAfter(milliseconds: number): void;
+}

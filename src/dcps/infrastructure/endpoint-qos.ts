@@ -1,0 +1,42 @@
+import type { Encoding } from "../../cdr/payload-codec.js";
+import type { DataReaderQos, DataWriterQos, PublisherQos, QosOf, TopicQos } from "../../qos/entity-qos.js";
+import { XCDR_DATA_REPRESENTATION, XCDR2_DATA_REPRESENTATION, XML_DATA_REPRESENTATION } from "../../qos/policies.js";
+import { copyFromTopicQos, isUseTopicSentinel } from "../../qos/resolve.js";
+import { checkArgument, checkPrecondition } from "./arguments.js";
+import type { DefaultQos, QosArgument } from "./qos-settings.js";
+
+/** Turns `*_QOS_USE_TOPIC_QOS` into the factory's default with the topic's policies (QOS-8). */
+export function expandTopicSentinel<K extends "DataWriter" | "DataReader">(
+  qos: QosArgument<K>,
+  defaults: DefaultQos<K>,
+  topicQos: TopicQos | undefined,
+): QosArgument<K> {
+  if (!isUseTopicSentinel(qos)) return qos;
+  checkPrecondition(topicQos, "This topic description has no Topic QoS to use. Give the reader's QoS itself.");
+  return copyFromTopicQos<QosOf<K>>(defaults.get(), topicQos) as QosArgument<K>;
+}
+
+/** What an endpoint announces: its own QoS, with the policies that it carries for its factory and its topic. */
+export function announcedQos<Q extends DataWriterQos | DataReaderQos>(qos: Q, group: PublisherQos, topic: TopicQos) {
+  const { presentation, partition, group_data } = group;
+  return { ...qos, presentation, partition, group_data, topic_data: topic.topic_data };
+}
+
+export function writerEncoding({ representation }: DataWriterQos, typeDefault: Encoding): Encoding {
+  const [first] = representation.value;
+  const wanted = "XCDR_DATA_REPRESENTATION or XCDR2_DATA_REPRESENTATION: samples are not written as XML";
+  checkArgument(first !== XML_DATA_REPRESENTATION, "A writer's first representation", first, wanted);
+  return first === undefined ? typeDefault : first === XCDR_DATA_REPRESENTATION ? "XCDR1" : "XCDR2";
+}
+
+/** An empty list is announced as what it resolves to, since on the wire it would mean XCDR alone. */
+export function withRepresentations<Q extends DataWriterQos | DataReaderQos>(
+  qos: Q,
+  encodings: readonly Encoding[],
+): Q {
+  if (qos.representation.value.length > 0) return qos;
+  const value = encodings.map((encoding) =>
+    encoding === "XCDR1" ? XCDR_DATA_REPRESENTATION : XCDR2_DATA_REPRESENTATION,
+  );
+  return { ...qos, representation: { value } };
+}

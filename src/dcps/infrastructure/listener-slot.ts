@@ -1,0 +1,56 @@
+import { isPromise } from "node:util/types";
+import { checkArgument, checkMask } from "./arguments.js";
+import { STATUS_OF_EVENT, type StatusEvent } from "./listeners.js";
+import type { StatusKind, StatusMask } from "./statuses.js";
+
+type Callback = (...args: unknown[]) => unknown;
+
+/** An entity's listener, with the statuses that it hears. */
+export class ListenerSlot {
+  readonly mask: StatusMask;
+
+  constructor(
+    readonly listener: object | undefined,
+    mask: StatusMask | undefined,
+  ) {
+    const isListener = listener === undefined || typeof listener === "object";
+    checkArgument(isListener, "The listener", listener, "an object with callbacks, such as { on_data_available() {} }");
+    const misspelt = Object.entries(listener ?? {}).find(
+      ([name, value]) =>
+        /^on(_|[A-Z])/.test(name) && typeof value === "function" && !(name.slice(3) in STATUS_OF_EVENT),
+    );
+    const events = Object.keys(STATUS_OF_EVENT) as StatusEvent[];
+    if (misspelt && !events.some((event) => this.callback(event))) {
+      checkArgument(false, "A callback's name", misspelt[0], `one of on_${events.join(", on_")}`);
+    }
+    const ofCallbacks = events.reduce(
+      (bits, event) => (this.callback(event) ? bits | STATUS_OF_EVENT[event] : bits),
+      0,
+    );
+    this.mask = checkMask(mask ?? ofCallbacks, "The mask");
+  }
+
+  hears(status: StatusKind): boolean {
+    return (this.mask & status) !== 0;
+  }
+
+  callback(event: StatusEvent): Callback | undefined {
+    const callback = (this.listener as Record<string, unknown> | undefined)?.[`on_${event}`];
+    return typeof callback === "function" ? (callback as Callback) : undefined;
+  }
+}
+
+/** Calls a user's function. Whatever it throws or rejects with goes to `onError`, and harms nothing. */
+export function callSafely(
+  callback: Callback,
+  self: unknown,
+  args: unknown[],
+  onError: (error: unknown) => void,
+): void {
+  try {
+    const result = callback.apply(self, args);
+    if (result !== undefined && isPromise(result)) result.catch(onError);
+  } catch (error) {
+    onError(error);
+  }
+}

@@ -1,0 +1,80 @@
+import type { DataWriter } from "../publication/data-writer.js";
+import type { DataReader } from "../subscription/data-reader.js";
+import type { Subscriber } from "../subscription/subscriber.js";
+import type { Topic } from "../topic/topic.js";
+import * as status from "./statuses.js";
+
+/** A topic's events. Each is named after its listener callback, without `on_`. */
+export interface TopicEvents<T = unknown, Key = Partial<T>> {
+  inconsistent_topic: [topic: Topic<T, Key>, status: status.InconsistentTopicStatus];
+}
+
+/** A writer's events, which its publisher and participant emit if it has no handler of its own. */
+export interface DataWriterEvents<T = unknown, Key = Partial<T>> {
+  offered_deadline_missed: [writer: DataWriter<T, Key>, status: status.OfferedDeadlineMissedStatus];
+  offered_incompatible_qos: [writer: DataWriter<T, Key>, status: status.OfferedIncompatibleQosStatus];
+  liveliness_lost: [writer: DataWriter<T, Key>, status: status.LivelinessLostStatus];
+  publication_matched: [writer: DataWriter<T, Key>, status: status.PublicationMatchedStatus];
+}
+
+/** A reader's events, which its subscriber and participant emit if it has no handler of its own. */
+export interface DataReaderEvents<T = unknown, Key = Partial<T>> {
+  requested_deadline_missed: [reader: DataReader<T, Key>, status: status.RequestedDeadlineMissedStatus];
+  requested_incompatible_qos: [reader: DataReader<T, Key>, status: status.RequestedIncompatibleQosStatus];
+  sample_rejected: [reader: DataReader<T, Key>, status: status.SampleRejectedStatus];
+  liveliness_changed: [reader: DataReader<T, Key>, status: status.LivelinessChangedStatus];
+  data_available: [reader: DataReader<T, Key>];
+  subscription_matched: [reader: DataReader<T, Key>, status: status.SubscriptionMatchedStatus];
+  sample_lost: [reader: DataReader<T, Key>, status: status.SampleLostStatus];
+}
+
+/** A subscriber's events. */
+export interface SubscriberEvents extends DataReaderEvents {
+  data_on_readers: [subscriber: Subscriber];
+}
+
+type StatusEvents = TopicEvents & DataWriterEvents & SubscriberEvents;
+
+/** A participant's events. `error` gets what any of its listeners or handlers throws, or rejects with. */
+export interface DomainParticipantEvents extends StatusEvents {
+  error: [error: unknown];
+}
+
+export type ListenerOf<Events> = {
+  [Name in keyof Events & string as `on_${Name}`]?: (...args: Extract<Events[Name], unknown[]>) => unknown;
+};
+
+/** Any object with some of the callbacks. */
+export type Listener = object;
+/** `on_inconsistent_topic`. */
+export type TopicListener<T = unknown, Key = Partial<T>> = ListenerOf<TopicEvents<T, Key>>;
+/** A callback for any of a writer's four statuses. */
+export type DataWriterListener<T = unknown, Key = Partial<T>> = ListenerOf<DataWriterEvents<T, Key>>;
+/** Hears for writers that have no callback of their own. */
+export type PublisherListener = DataWriterListener;
+/** `on_data_available`, and a callback for any of a reader's six other statuses. */
+export type DataReaderListener<T = unknown, Key = Partial<T>> = ListenerOf<DataReaderEvents<T, Key>>;
+/** `on_data_on_readers`. It also hears for readers that have no callback of their own. */
+export type SubscriberListener = ListenerOf<SubscriberEvents>;
+/** Hears every status that no nearer listener does. */
+export type DomainParticipantListener = ListenerOf<StatusEvents>;
+
+/** @internal */
+export type StatusEvent = keyof StatusEvents;
+
+/** @internal */
+export const STATUS_OF_EVENT: Readonly<Record<StatusEvent, status.StatusKind>> = {
+  inconsistent_topic: status.INCONSISTENT_TOPIC_STATUS,
+  offered_deadline_missed: status.OFFERED_DEADLINE_MISSED_STATUS,
+  requested_deadline_missed: status.REQUESTED_DEADLINE_MISSED_STATUS,
+  offered_incompatible_qos: status.OFFERED_INCOMPATIBLE_QOS_STATUS,
+  requested_incompatible_qos: status.REQUESTED_INCOMPATIBLE_QOS_STATUS,
+  sample_lost: status.SAMPLE_LOST_STATUS,
+  sample_rejected: status.SAMPLE_REJECTED_STATUS,
+  data_on_readers: status.DATA_ON_READERS_STATUS,
+  data_available: status.DATA_AVAILABLE_STATUS,
+  liveliness_lost: status.LIVELINESS_LOST_STATUS,
+  liveliness_changed: status.LIVELINESS_CHANGED_STATUS,
+  publication_matched: status.PUBLICATION_MATCHED_STATUS,
+  subscription_matched: status.SUBSCRIPTION_MATCHED_STATUS,
+};

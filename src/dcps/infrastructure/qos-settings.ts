@@ -1,0 +1,49 @@
+import { writeQos } from "../../discovery/qos-parameters.js";
+import { type PartialQos, type QosKind, type QosOf, standardQos } from "../../qos/entity-qos.js";
+import { checkChangeable, copyQos, isDefaultSentinel, mergeQos, resolveQos } from "../../qos/resolve.js";
+import { ParameterWriter } from "../../rtps/parameter-writer.js";
+import type { Entity } from "./entity.js";
+
+export type QosArgument<K extends QosKind> = PartialQos<QosOf<K>> | null | undefined;
+
+/** A factory's default QoS for one kind of entity, from which every QoS argument for that kind is resolved. */
+export class DefaultQos<K extends QosKind> {
+  /** Undefined for the standard's default, which may depend on the environment at the time of use. */
+  #value: QosOf<K> | undefined;
+
+  constructor(private readonly kind: K) {}
+
+  get(): QosOf<K> {
+    return this.#value ? copyQos(this.#value) : standardQos(this.kind);
+  }
+
+  set(qos: QosArgument<K>): void {
+    this.#value = isDefaultSentinel(qos) ? undefined : this.forNew(qos, `The default ${this.kind} QoS`);
+  }
+
+  /** The default with `qos` over it, unchecked. */
+  merged(qos: QosArgument<K>): QosOf<K> {
+    return mergeQos(this.get(), qos ?? {});
+  }
+
+  forNew(qos: QosArgument<K>, label: string): QosOf<K> {
+    return this.#resolve(this.get(), qos, label);
+  }
+
+  /** What `set_qos(qos)` would make of `current`. */
+  forChange(entity: Entity, current: QosOf<K>, qos: QosArgument<K>): QosOf<K> {
+    entity.checkExists();
+    const next = this.#resolve(isDefaultSentinel(qos) ? this.get() : current, qos, entity.label);
+    if (entity.isEnabled) checkChangeable(this.kind, current, next, entity.label);
+    return next;
+  }
+
+  #resolve(base: QosOf<K>, qos: QosArgument<K>, label: string): QosOf<K> {
+    const resolved = resolveQos(this.kind, base, qos, label);
+    // A policy too long to announce is refused now, before anything has changed.
+    const announcement = new ParameterWriter();
+    writeQos(announcement, resolved);
+    announcement.finish();
+    return resolved;
+  }
+}

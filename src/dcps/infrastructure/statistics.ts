@@ -1,0 +1,16 @@
+/** Counters of one writer or reader, since it was enabled. */
+export interface Statistics {
+  /** Samples written, or received. */
+  samples: number;
+  /** The bytes of their payloads. */
+  bytes: number;
+  /** Changes that a writer sent again, or that a reader asked for again. */
+  repairs: number;
+  /** Changes that a writer gave up before every reader had them; or that a reader lost, refused or could not read. */
+  drops: number;
+  /** Changes that reliable readers have yet to acknowledge, waiting writes included; or samples in a reader's cache. */
+  backlog: number;
+}
+
+/** @internal */
+export const NO_STATISTICS: Readonly<Statistics> = { samples: 0, bytes: 0, repairs: 0, drops: 0, backlog: 0 };

@@ -1,0 +1,97 @@
+import type { InstanceHandle_t } from "../../base/handles.js";
+import type { SampleRejectedStatusKind } from "../../history/states.js";
+import type { QosPolicyId_t } from "../../qos/policies.js";
+
+export const INCONSISTENT_TOPIC_STATUS = 1 << 0;
+export const OFFERED_DEADLINE_MISSED_STATUS = 1 << 1;
+export const REQUESTED_DEADLINE_MISSED_STATUS = 1 << 2;
+export const OFFERED_INCOMPATIBLE_QOS_STATUS = 1 << 5;
+export const REQUESTED_INCOMPATIBLE_QOS_STATUS = 1 << 6;
+export const SAMPLE_LOST_STATUS = 1 << 7;
+export const SAMPLE_REJECTED_STATUS = 1 << 8;
+export const DATA_ON_READERS_STATUS = 1 << 9;
+export const DATA_AVAILABLE_STATUS = 1 << 10;
+export const LIVELINESS_LOST_STATUS = 1 << 11;
+export const LIVELINESS_CHANGED_STATUS = 1 << 12;
+export const PUBLICATION_MATCHED_STATUS = 1 << 13;
+export const SUBSCRIPTION_MATCHED_STATUS = 1 << 14;
+export const STATUS_MASK_NONE = 0;
+export const STATUS_MASK_ALL = 0x7fe7;
+
+/** One of the `*_STATUS` constants. */
+export type StatusKind = number;
+/** `*_STATUS` constants, joined with `|`. */
+export type StatusMask = number;
+
+/** A running total, and how much of it is new since the status was last read or given to a listener. */
+export interface CountedStatus {
+  total_count: number;
+  total_count_change: number;
+}
+
+/** Another participant uses this topic's name with a type that does not fit. */
+export interface InconsistentTopicStatus extends CountedStatus {
+  /** The latest conflict and its remedy, as a sentence. */
+  explanation: string;
+}
+
+/** Samples that were written for this reader and will never arrive. */
+export type SampleLostStatus = CountedStatus;
+
+/** The writer let its liveliness lease run out. */
+export type LivelinessLostStatus = CountedStatus;
+
+/** The reader had no room for a sample. */
+export interface SampleRejectedStatus extends CountedStatus {
+  last_reason: SampleRejectedStatusKind;
+  last_instance_handle: InstanceHandle_t;
+}
+
+/** How many matched writers are alive, and how many have let their lease run out. */
+export interface LivelinessChangedStatus {
+  alive_count: number;
+  not_alive_count: number;
+  alive_count_change: number;
+  not_alive_count_change: number;
+  last_publication_handle: InstanceHandle_t;
+}
+
+/** The writer left an instance unwritten for a whole period. */
+export interface OfferedDeadlineMissedStatus extends CountedStatus {
+  last_instance_handle: InstanceHandle_t;
+}
+
+/** The reader got nothing for an instance for a whole period. */
+export type RequestedDeadlineMissedStatus = OfferedDeadlineMissedStatus;
+
+/** How often one policy has stood in the way of a match. */
+export interface QosPolicyCount {
+  policy_id: QosPolicyId_t;
+  count: number;
+}
+
+/** A reader asks for more than this writer offers. */
+export interface OfferedIncompatibleQosStatus extends CountedStatus {
+  last_policy_id: QosPolicyId_t;
+  policies: QosPolicyCount[];
+  /** The latest conflict, with both values and the remedy, as a sentence. */
+  explanation: string;
+}
+
+/** A writer offers less than this reader asks for. */
+export type RequestedIncompatibleQosStatus = OfferedIncompatibleQosStatus;
+
+export interface MatchedStatus extends CountedStatus {
+  current_count: number;
+  current_count_change: number;
+}
+
+/** The writer gained or lost a reader. */
+export interface PublicationMatchedStatus extends MatchedStatus {
+  last_subscription_handle: InstanceHandle_t;
+}
+
+/** The reader gained or lost a writer. */
+export interface SubscriptionMatchedStatus extends MatchedStatus {
+  last_publication_handle: InstanceHandle_t;
+}

@@ -1,0 +1,51 @@
+import { DdsError, RETCODE_ALREADY_DELETED } from "../../base/errors.js";
+import { DURATION_INFINITE, type Duration_t } from "../../base/time.js";
+import { systemClock } from "../../transport/system-clock.js";
+import { checkArgument, checkPrecondition } from "./arguments.js";
+import { Condition, type ConditionWatcher } from "./conditions.js";
+import { Waiters } from "./waiters.js";
+
+/** Waits until any of its conditions is true. They may belong to several participants. */
+export class WaitSet {
+  readonly #conditions = new Set<Condition>();
+  readonly #waiters = new Waiters();
+  readonly #watcher: ConditionWatcher = {
+    onSignal: this.#waiters.check,
+    onDeleted: (condition) => {
+      this.detach_condition(condition);
+      if (this.#conditions.size > 0) return;
+      this.#waiters.failAll(new DdsError(RETCODE_ALREADY_DELETED, "The last condition of the WaitSet was deleted."));
+    },
+  };
+
+  /** Resolves to the conditions that are true, as soon as there is one. Rejects with TIMEOUT. */
+  async wait(timeout: Duration_t = DURATION_INFINITE, signal?: AbortSignal): Promise<Condition[]> {
+    checkPrecondition(this.#waiters.isEmpty, "The WaitSet has a waiter already. Await that, or use another WaitSet.");
+    let active: Condition[] = [];
+    const until = () => {
+      active = this.get_conditions().filter((condition) => condition.get_trigger_value());
+      return active.length > 0;
+    };
+    const clock = this.get_conditions().find((condition) => condition.clock)?.clock ?? systemClock;
+    const explain = () => `any of the WaitSet's ${this.#conditions.size} conditions to be true.`;
+    await this.#waiters.wait(clock, { until, maxWait: timeout, signal, explain });
+    return active;
+  }
+
+  attach_condition(condition: Condition): void {
+    checkArgument(condition instanceof Condition, "The condition", condition, "a Condition");
+    const isTrue = condition.get_trigger_value();
+    this.#conditions.add(condition);
+    condition.watchers.add(this.#watcher);
+    if (isTrue) this.#waiters.check();
+  }
+
+  detach_condition(condition: Condition): void {
+    checkPrecondition(this.#conditions.delete(condition), "The condition is not attached to this WaitSet.");
+    condition.watchers.delete(this.#watcher);
+  }
+
+  get_conditions(): Condition[] {
+    return [...this.#conditions];
+  }
+}

@@ -1,0 +1,71 @@
+import { DdsError, RETCODE_TIMEOUT } from "../../base/errors.js";
+import type { Clock } from "../../base/network.js";
+import { type Duration_t, durationArgument, formatDuration } from "../../base/time.js";
+import { timeAfter } from "../../base/timers.js";
+import { checkArgument } from "./arguments.js";
+
+export interface Wait {
+  readonly until: () => boolean;
+  readonly maxWait: Duration_t;
+  readonly signal?: AbortSignal | undefined;
+  /** What was waited for, and what to look at, for the TIMEOUT error. */
+  readonly explain: () => string;
+}
+
+interface Waiter {
+  readonly until: () => boolean;
+  readonly settle: (error?: unknown) => void;
+}
+
+/** Promises that wait for something to become true. Their owner calls `check` whenever it may have. */
+export class Waiters {
+  readonly #waiting = new Set<Waiter>();
+
+  get isEmpty(): boolean {
+    return this.#waiting.size === 0;
+  }
+
+  async wait(clock: Clock, { until, maxWait, signal, explain }: Wait): Promise<void> {
+    const timeout = durationArgument(maxWait, "The time to wait");
+    checkArgument(signal === undefined || signal instanceof AbortSignal, "The signal", signal, "an AbortSignal");
+    signal?.throwIfAborted();
+    if (until()) return;
+    await new Promise<void>((resolve, reject) => {
+      const settle = (error?: unknown) => {
+        this.#waiting.delete(waiter);
+        cancelAlarm();
+        signal?.removeEventListener("abort", abort);
+        if (error === undefined) resolve();
+        else reject(error);
+      };
+      const abort = () => settle(signal?.reason);
+      const timeOut = () =>
+        settle(
+          until() ? undefined : new DdsError(RETCODE_TIMEOUT, `Waited ${formatDuration(maxWait)} for ${explain()}`),
+        );
+      const cancelAlarm = clock.setAlarm(timeAfter(clock.now(), timeout), timeOut, true);
+      const waiter = { until, settle };
+      this.#waiting.add(waiter);
+      signal?.addEventListener("abort", abort);
+    });
+  }
+
+  readonly check = () => {
+    for (const waiter of this.#waiting) if (waiter.until()) waiter.settle();
+  };
+
+  failAll(error: DdsError): void {
+    for (const waiter of this.#waiting) waiter.settle(error);
+  }
+}
+
+/** Whether the wait ended in time. */
+export async function inTime(wait: Promise<void>): Promise<boolean> {
+  try {
+    await wait;
+    return true;
+  } catch (error) {
+    if (error instanceof DdsError && error.code === RETCODE_TIMEOUT) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,223 @@
+import { DdsError, RETCODE_OUT_OF_RESOURCES } from "../../base/errors.js";
+import { HANDLE_NIL, type InstanceHandle_t } from "../../base/handles.js";
+import type { Clock } from "../../base/network.js";
+import { type Duration_t, isInfinite, type Time_t, timeOf, toMilliseconds } from "../../base/time.js";
+import { timeAfter } from "../../base/timers.js";
+import type { Encoding, InstanceKey, PayloadCodec } from "../../cdr/payload-codec.js";
+import type { Deadlines } from "../../history/deadlines.js";
+import { bound } from "../../history/limits.js";
+import { keyHashOf } from "../../history/reader-instances.js";
+import { WrittenChange } from "../../history/writer-history.js";
+import { WriterInstance, WriterInstances } from "../../history/writer-instances.js";
+import type { DataWriterQos } from "../../qos/entity-qos.js";
+import { PERSISTENT_DURABILITY_QOS, TRANSIENT_DURABILITY_QOS } from "../../qos/policies.js";
+import { ChangeEncoder } from "../../rtps/change-encoder.js";
+import { encodeInlineQos, type InlineQos } from "../../rtps/inline-qos.js";
+import { DISPOSED, type EntityId, UNREGISTERED } from "../../rtps/protocol.js";
+import type { PayloadKind } from "../../rtps/submessages.js";
+import { checkArgument, checkPrecondition } from "../infrastructure/arguments.js";
+import type { Context } from "../infrastructure/context.js";
+import type { GroupMember } from "./change-group.js";
+import type { Outflow } from "./outflow.js";
+
+export interface MakerParts {
+  readonly label: string;
+  readonly codec: PayloadCodec<unknown, unknown>;
+  readonly encoding: Encoding;
+  readonly outflow: Outflow;
+  readonly deadlines: Deadlines;
+}
+
+/** Turns a writer's calls into changes, there and then, and keeps its instances in step. */
+export class ChangeMaker implements GroupMember {
+  readonly id: EntityId;
+  readonly instances = new WriterInstances();
+  readonly #encoder: ChangeEncoder;
+  readonly #clock: Clock;
+  readonly #maxInstances: number;
+  /** A durability service has no type, so it needs the key hash with every sample. */
+  readonly #hashesKeys: boolean;
+  #lifespan: Duration_t | undefined;
+  /** The inline QoS of a sample that needs none of its own. */
+  #usualInlineQos: Buffer | undefined;
+  #unregisterStatus = UNREGISTERED;
+
+  constructor(
+    private readonly parts: MakerParts,
+    qos: DataWriterQos,
+    { reactor, limits }: Context,
+  ) {
+    this.id = parts.outflow.writer.id;
+    this.#clock = reactor.clock;
+    this.#encoder = new ChangeEncoder(this.id, limits.max_sample_bytes, reactor.clock);
+    this.#maxInstances = bound(qos.resource_limits.max_instances);
+    this.#hashesKeys = [TRANSIENT_DURABILITY_QOS, PERSISTENT_DURABILITY_QOS].includes(qos.durability.kind);
+    this.setQos(qos);
+  }
+
+  setQos({ lifespan, writer_data_lifecycle, deadline }: DataWriterQos): void {
+    this.#lifespan = isInfinite(lifespan.duration) ? undefined : lifespan.duration;
+    this.#usualInlineQos = this.#lifespan && encodeInlineQos({ lifespan: this.#lifespan });
+    this.#unregisterStatus = UNREGISTERED | (writer_data_lifecycle.autodispose_unregistered_instances ? DISPOSED : 0);
+    const watched = this.instances.all.filter((instance) => !instance.isDisposed);
+    this.parts.deadlines.setPeriod(toMilliseconds(deadline.period), watched, this.#clock.now());
+  }
+
+  write(sample: unknown, handle: InstanceHandle_t, time: Time_t | undefined, now: number): Promise<void> {
+    const { codec, encoding, outflow, deadlines } = this.parts;
+    const { group } = outflow;
+    const inlineQos = this.#hashesKeys || group.isActive ? this.#inlineQosOfSample(sample) : this.#usualInlineQos;
+    this.#encoder.begin(inlineQos);
+    codec.writeSample(this.#encoder, sample, encoding);
+    const id = codec.instanceKey(sample);
+    const known = this.#find(id, handle);
+    const instance = known ?? this.#create(id, codec.copyKey(sample));
+    const change = this.#finish("sample", inlineQos, instance, 0, time, now);
+    const done = outflow.submit(change, this.#expiryOf(time, now), known ? undefined : this.#forgetter(instance));
+    if (group.isActive) group.record(this, change);
+    instance.isDisposed = false;
+    deadlines.renew(instance, now);
+    return done;
+  }
+
+  register(sample: unknown, now: number): InstanceHandle_t {
+    const { codec, deadlines } = this.parts;
+    const key = codec.copyKey(sample);
+    const id = codec.instanceKey(key);
+    const known = this.instances.withId(id);
+    const instance = known ?? this.#create(id, key);
+    if (!known) deadlines.renew(instance, now);
+    return instance.handle;
+  }
+
+  lookup(sample: unknown): WriterInstance | undefined {
+    const { codec } = this.parts;
+    return this.instances.withId(codec.instanceKey(codec.copyKey(sample)));
+  }
+
+  withHandle(handle: InstanceHandle_t): WriterInstance {
+    const instance = this.instances.withHandle(handle);
+    checkArgument(instance, "The handle", handle, `the handle of an instance that ${this.parts.label} has registered`);
+    return instance;
+  }
+
+  /** Disposes the instance or, with `unregisters`, unregisters it. */
+  endLife(
+    sample: unknown,
+    handle: InstanceHandle_t,
+    unregisters: boolean,
+    time: Time_t | undefined,
+    now: number,
+  ): Promise<void> {
+    const { codec, label, outflow, deadlines } = this.parts;
+    const { group } = outflow;
+    const instance = this.#find(codec.instanceKey(codec.copyKey(sample)), handle);
+    checkPrecondition(instance, `${label} has not registered this key. Write or register the instance first.`);
+    const change = this.#stateChange(instance, unregisters ? this.#unregisterStatus : DISPOSED, time, now);
+    const done = outflow.submit(change, Infinity, () => this.instances.add(instance));
+    if (group.isActive) group.record(this, change);
+    if (unregisters) this.instances.remove(instance);
+    else instance.isDisposed = true;
+    deadlines.stop(instance);
+    return done;
+  }
+
+  /** WDL-2. */
+  unregisterAll(): void {
+    const now = this.#clock.now();
+    for (const instance of this.instances.all) {
+      this.parts.outflow.add(this.#stateChange(instance, this.#unregisterStatus, undefined, now), Infinity);
+    }
+  }
+
+  writeMarker(inline: InlineQos): WrittenChange {
+    const inlineQos = encodeInlineQos(inline);
+    this.#encoder.begin(inlineQos);
+    const change = this.#finish("none", inlineQos, undefined, 0, undefined, this.#clock.now());
+    // It fails only behind a write that does, and that write's caller is told.
+    this.parts.outflow.submit(change, Infinity, undefined).catch(() => {});
+    return change;
+  }
+
+  /** Fast DDS acts only on the key hash, and Cyclone only on the serialized key, so both are sent. */
+  #stateChange(instance: WriterInstance, status: number, time: Time_t | undefined, now: number): WrittenChange {
+    const { codec, encoding } = this.parts;
+    const inlineQos = encodeInlineQos({ ...this.#groupQos(), status, keyHash: this.#keyHashOf(instance) });
+    this.#encoder.begin(inlineQos);
+    codec.writeKey(this.#encoder, instance.key, encoding);
+    return this.#finish("key", inlineQos, instance, status, time, now);
+  }
+
+  #inlineQosOfSample(sample: unknown): Buffer {
+    const instance = this.#hashesKeys ? this.lookup(sample) : undefined;
+    const keyHash = this.#hashesKeys ? this.#keyHashOf(instance ?? { key: sample, keyHash: undefined }) : undefined;
+    return encodeInlineQos({ ...this.#groupQos(), lifespan: this.#lifespan, keyHash });
+  }
+
+  #groupQos(): InlineQos {
+    const { group, nextSn } = this.parts.outflow;
+    return group.isActive ? group.describe(this, nextSn) : {};
+  }
+
+  #keyHashOf(instance: Pick<WriterInstance, "key" | "keyHash">): string {
+    instance.keyHash ??= keyHashOf(this.parts.codec, instance.key);
+    return instance.keyHash;
+  }
+
+  #finish(
+    kind: PayloadKind,
+    inlineQos: Buffer | undefined,
+    instance: WriterInstance | undefined,
+    status: number,
+    time: Time_t | undefined,
+    now: number,
+  ): WrittenChange {
+    const encoder = this.#encoder;
+    const sn = this.parts.outflow.nextSn;
+    const { sec, nanosec } = time ?? timeOf(this.#clock.wallTime(now));
+    encoder.finish(sn, kind, sec, nanosec);
+    return new WrittenChange(
+      sn,
+      encoder.bytes,
+      encoder.start,
+      encoder.end,
+      inlineQos ? inlineQos.length : 0,
+      instance,
+      status,
+    );
+  }
+
+  #expiryOf(time: Time_t | undefined, now: number): number {
+    if (!this.#lifespan) return Infinity;
+    const age = time ? this.#clock.wallTime(now) - toMilliseconds(time) : 0;
+    return timeAfter(now, toMilliseconds(this.#lifespan) - age);
+  }
+
+  /** INST-3. */
+  #find(id: InstanceKey, handle: InstanceHandle_t): WriterInstance | undefined {
+    const instance = this.instances.withId(id);
+    if (handle === HANDLE_NIL) return instance;
+    checkPrecondition(
+      this.withHandle(handle) === instance,
+      "The handle belongs to another key. Leave it out, or look it up.",
+    );
+    return instance;
+  }
+
+  #create(id: InstanceKey, key: unknown): WriterInstance {
+    if (this.instances.size >= this.#maxInstances) {
+      const cause = `${this.parts.label} has ${this.instances.size} instances, which is its resource_limits.max_instances`;
+      throw new DdsError(RETCODE_OUT_OF_RESOURCES, `${cause}. Unregister one, or raise the limit.`);
+    }
+    const instance = new WriterInstance(id, key);
+    this.instances.add(instance);
+    return instance;
+  }
+
+  #forgetter(instance: WriterInstance): () => void {
+    return () => {
+      this.instances.remove(instance);
+      this.parts.deadlines.stop(instance);
+    };
+  }
+}

@@ -1,0 +1,267 @@
+import { HANDLE_NIL, type InstanceHandle_t } from "../../base/handles.js";
+import { checkTimestamp, DURATION_INFINITE, type Duration_t, type Time_t } from "../../base/time.js";
+import type { Input } from "../../cdr/type-support.js";
+import type { DataWriterQos, PartialQos } from "../../qos/entity-qos.js";
+import type { OfferedQos } from "../../qos/matching.js";
+import { copyQos } from "../../qos/resolve.js";
+import { checkArgument } from "../infrastructure/arguments.js";
+import {
+  announcedQos,
+  expandTopicSentinel,
+  withRepresentations,
+  writerEncoding,
+} from "../infrastructure/endpoint-qos.js";
+import { Entity } from "../infrastructure/entity.js";
+import type { DataWriterEvents, DataWriterListener } from "../infrastructure/listeners.js";
+import { waitForMatches } from "../infrastructure/match-waiting.js";
+import { NO_STATISTICS, type Statistics } from "../infrastructure/statistics.js";
+import type * as status from "../infrastructure/statuses.js";
+import { type SubscriptionBuiltinTopicData, subscriptionData } from "../topic/builtin-data.js";
+import type { Topic } from "../topic/topic.js";
+import { Publication } from "./publication.js";
+import type { Publisher } from "./publisher.js";
+import { writerStatuses } from "./writer-statuses.js";
+
+/** A sample, or only its key members. */
+export type KeyInput<T, Key> = Input<Key> | Input<T>;
+
+/** Writes the samples of one topic. Each is captured when the call is made, and calls keep their order. */
+export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
+  DataWriterEvents<T, Key>,
+  DataWriterListener<T, Key>
+> {
+  readonly #publisher: Publisher;
+  readonly #topic: Topic<T, Key>;
+  readonly #statuses = writerStatuses(this);
+  #qos: DataWriterQos;
+  #publication: Publication | undefined;
+
+  /** @internal */
+  constructor(
+    publisher: Publisher,
+    topic: Topic<T, Key>,
+    qos: PartialQos<DataWriterQos> | null | undefined,
+    listener?: DataWriterListener<T, Key> | null,
+    mask?: status.StatusMask,
+  ) {
+    super(publisher.context, publisher, `DataWriter on ${JSON.stringify(topic.name)}`, listener, mask);
+    this.#publisher = publisher;
+    this.#topic = topic;
+    this.#qos = publisher.defaults.forNew(expandTopicSentinel(qos, publisher.defaults, topic.qos), this.label);
+    this.#encodingOf(this.#qos);
+    topic.users.add(this);
+  }
+
+  /**
+   * Resolves once the sample is in the writer's history. A RELIABLE writer with no room waits for up to
+   * `max_blocking_time`, and then rejects with TIMEOUT. A value that does not fit its type is BAD_PARAMETER.
+   */
+  write(sample: Input<T>, handle: InstanceHandle_t = HANDLE_NIL): Promise<void> {
+    return this.#write(sample, handle, undefined);
+  }
+
+  async write_w_timestamp(
+    sample: Input<T>,
+    handle: InstanceHandle_t | undefined,
+    source_timestamp: Time_t,
+  ): Promise<void> {
+    checkTimestamp(source_timestamp);
+    await this.#write(sample, handle ?? HANDLE_NIL, source_timestamp);
+  }
+
+  /** Gives the instance's handle. Readers see nothing until it is written. */
+  async register_instance(instance: KeyInput<T, Key>): Promise<InstanceHandle_t> {
+    return this.#enabled().maker.register(instance, this.context.reactor.clock.now());
+  }
+
+  async register_instance_w_timestamp(instance: KeyInput<T, Key>, source_timestamp: Time_t): Promise<InstanceHandle_t> {
+    checkTimestamp(source_timestamp);
+    return this.register_instance(instance);
+  }
+
+  /** Says that this writer has no more to say of the instance. By default that disposes it too. */
+  async unregister_instance(instance: KeyInput<T, Key>, handle?: InstanceHandle_t): Promise<void> {
+    await this.#endLife(instance, handle, true, undefined);
+  }
+
+  async unregister_instance_w_timestamp(
+    instance: KeyInput<T, Key>,
+    handle: InstanceHandle_t | undefined,
+    source_timestamp: Time_t,
+  ): Promise<void> {
+    checkTimestamp(source_timestamp);
+    await this.#endLife(instance, handle, true, source_timestamp);
+  }
+
+  /** Says that the instance no longer exists. It stays registered. */
+  async dispose(instance: KeyInput<T, Key>, handle?: InstanceHandle_t): Promise<void> {
+    await this.#endLife(instance, handle, false, undefined);
+  }
+
+  async dispose_w_timestamp(
+    instance: KeyInput<T, Key>,
+    handle: InstanceHandle_t | undefined,
+    source_timestamp: Time_t,
+  ): Promise<void> {
+    checkTimestamp(source_timestamp);
+    await this.#endLife(instance, handle, false, source_timestamp);
+  }
+
+  /** The key members of a registered instance. */
+  get_key_value(handle: InstanceHandle_t): Key {
+    return this.#topic.type.codec.copyKey(this.#enabled().maker.withHandle(handle).key);
+  }
+
+  /** HANDLE_NIL if the key is not registered. */
+  lookup_instance(instance: KeyInput<T, Key>): InstanceHandle_t {
+    return this.#enabled().maker.lookup(instance)?.handle ?? HANDLE_NIL;
+  }
+
+  /** Resolves once every matched RELIABLE reader has all that was written before the call. */
+  async wait_for_acknowledgments(max_wait: Duration_t = DURATION_INFINITE, signal?: AbortSignal): Promise<void> {
+    const { outflow } = this.#enabled();
+    const written = outflow.nextSn - 1;
+    // Writes that were waiting may fail, and then there is less to wait for.
+    const missing = () => Math.min(written, outflow.nextSn - 1) - outflow.writer.acknowledged;
+    const explain = () =>
+      `readers of ${this.label} to acknowledge ${missing()} more changes. One is slow, full or gone.`;
+    outflow.hurry();
+    await this.waiters.wait(this.context.reactor.clock, {
+      until: () => missing() <= 0,
+      maxWait: max_wait,
+      signal,
+      explain,
+    });
+  }
+
+  /** Resolves once at least `count` readers are matched. */
+  async wait_for_matched(count = 1, max_wait: Duration_t = DURATION_INFINITE, signal?: AbortSignal): Promise<void> {
+    const { readers } = this.#enabled();
+    await waitForMatches(this, count, () => readers.size, this.#statuses.incompatible.value, max_wait, signal);
+  }
+
+  /** Renews a MANUAL lease without writing. */
+  assert_liveliness(): void {
+    this.#enabled().assertLiveliness();
+  }
+
+  get_matched_subscriptions(): InstanceHandle_t[] {
+    return [...this.#enabled().readers.keys()];
+  }
+
+  get_matched_subscription_data(handle: InstanceHandle_t): SubscriptionBuiltinTopicData {
+    const reader = this.#enabled().readers.get(handle);
+    checkArgument(reader, "The handle", handle, "one from get_matched_subscriptions()");
+    return subscriptionData(reader);
+  }
+
+  get_liveliness_lost_status(): status.LivelinessLostStatus {
+    return this.#statuses.livelinessLost.take();
+  }
+
+  get_offered_deadline_missed_status(): status.OfferedDeadlineMissedStatus {
+    return this.#statuses.deadlineMissed.take();
+  }
+
+  get_offered_incompatible_qos_status(): status.OfferedIncompatibleQosStatus {
+    return this.#statuses.incompatible.take();
+  }
+
+  get_publication_matched_status(): status.PublicationMatchedStatus {
+    return this.#statuses.matched.take();
+  }
+
+  get_statistics(): Statistics {
+    this.checkExists();
+    return this.#publication?.outflow.statistics ?? { ...NO_STATISTICS };
+  }
+
+  get_topic(): Topic<T, Key> {
+    this.checkExists();
+    return this.#topic;
+  }
+
+  get_publisher(): Publisher {
+    this.checkExists();
+    return this.#publisher;
+  }
+
+  get_qos(): DataWriterQos {
+    this.checkExists();
+    return copyQos(this.#qos);
+  }
+
+  set_qos(qos: PartialQos<DataWriterQos>): void {
+    const { defaults } = this.#publisher;
+    const next = defaults.forChange(this, this.#qos, expandTopicSentinel(qos, defaults, this.#topic.qos));
+    this.#encodingOf(next);
+    this.#qos = next;
+    this.announce();
+  }
+
+  /** @internal */
+  get publication(): Publication | undefined {
+    return this.#publication;
+  }
+
+  /** @internal */
+  announce(): void {
+    this.#publication?.setQos(this.#offeredQos());
+  }
+
+  /** @internal */
+  override start(): void {
+    const [topic, encoding] = [this.#topic as Topic, this.#encodingOf(this.#qos)];
+    this.#publication = new Publication(
+      this,
+      topic,
+      this.#offeredQos(),
+      encoding,
+      this.#publisher.group,
+      this.#statuses,
+    );
+    this.#publication.outflow.onProgress = this.waiters.check;
+  }
+
+  /** @internal */
+  override stop(): void {
+    this.#topic.users.delete(this);
+    this.#publication?.leave();
+    this.#publication = undefined;
+  }
+
+  /** Not `async`, so that a write with room allocates no promise. */
+  #write(sample: unknown, handle: InstanceHandle_t, time: Time_t | undefined): Promise<void> {
+    try {
+      const publication = this.#enabled();
+      const now = this.context.reactor.clock.now();
+      const done = publication.maker.write(sample, handle, time, now);
+      publication.noteActivity(now);
+      return done;
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  #endLife(instance: unknown, handle: InstanceHandle_t | undefined, unregisters: boolean, time: Time_t | undefined) {
+    const publication = this.#enabled();
+    const now = this.context.reactor.clock.now();
+    const done = publication.maker.endLife(instance, handle ?? HANDLE_NIL, unregisters, time, now);
+    publication.noteActivity(now);
+    return done;
+  }
+
+  #enabled(): Publication {
+    if (this.#publication) return this.#publication;
+    throw this.notEnabledError();
+  }
+
+  #encodingOf(qos: DataWriterQos) {
+    return writerEncoding(qos, this.#topic.type.codec.defaultEncoding);
+  }
+
+  #offeredQos(): OfferedQos {
+    const qos = withRepresentations(this.#qos, [this.#encodingOf(this.#qos)]);
+    return announcedQos(qos, this.#publisher.qos, this.#topic.qos);
+  }
+}

@@ -1,0 +1,205 @@
+import { DdsError, RETCODE_OUT_OF_RESOURCES, RETCODE_TIMEOUT } from "../../base/errors.js";
+import type { Reactor } from "../../base/reactor.js";
+import { formatDuration, toMilliseconds } from "../../base/time.js";
+import { Timer } from "../../base/timers.js";
+import { cacheLimits } from "../../history/limits.js";
+import { type Obstacle, WriterHistory, type WrittenChange } from "../../history/writer-history.js";
+import type { DataWriterQos } from "../../qos/entity-qos.js";
+import { RELIABLE_RELIABILITY_QOS, VOLATILE_DURABILITY_QOS } from "../../qos/policies.js";
+import { CHANGE_HEADER_BYTES, sizeOf } from "../../rtps/change.js";
+import { BATCH_BYTES } from "../../rtps/change-encoder.js";
+import type { EntityId } from "../../rtps/protocol.js";
+import { RtpsWriter } from "../../rtps/writer.js";
+import type { Context } from "../infrastructure/context.js";
+import type { Statistics } from "../infrastructure/statistics.js";
+import type { ChangeGroup } from "./change-group.js";
+import { type WaitingWrite, WriteQueue } from "./write-queue.js";
+
+const RESOLVED = Promise.resolve();
+/** Half of a latency budget is left for the way. More than this saves no further messages worth having. */
+const LONGEST_HOLD_MS = 100;
+/** How many send windows' worth of writes may wait. */
+const WAITING_WINDOWS = 16;
+const BYTES_PER_UNIT_OF_WORK = 4096;
+
+const EXPLANATIONS: Readonly<Record<Obstacle, string>> = {
+  window: "a reliable reader has not acknowledged a whole send window. Let readers take faster",
+  samples: "resource_limits are reached, and a reliable reader has not acknowledged. Raise the limits",
+  "samples for good": "resource_limits.max_samples is taken up by other instances. Unregister one, or raise the limit",
+  bytes: "its history has reached network.limits.max_cache_bytes. Unregister instances, or raise the limit",
+};
+
+/** Takes a writer's encoded changes into its history, waiting for room if need be, and has them sent in batches. */
+export class Outflow {
+  readonly writer: RtpsWriter<WrittenChange>;
+  readonly queue: WriteQueue;
+  readonly reliable: boolean;
+  /** Called after readers or waiting writes have moved on. */
+  onProgress: () => void = () => {};
+  readonly #history: WriterHistory;
+  readonly #reactor: Reactor;
+  readonly #holdTimer: Timer;
+  #holdMs = 0;
+  #unpublishedBytes = 0;
+  #samples = 0;
+  #payloadBytes = 0;
+  #obstacle: Obstacle = "window";
+
+  constructor(
+    id: EntityId,
+    private readonly label: string,
+    qos: DataWriterQos,
+    /** Replaced when the writer is deleted, so that its last words wait on no publisher. */
+    public group: ChangeGroup,
+    { reactor, limits }: Context,
+  ) {
+    const { kind, max_blocking_time } = qos.reliability;
+    this.#reactor = reactor;
+    this.reliable = kind === RELIABLE_RELIABILITY_QOS;
+    const settings = {
+      limits: cacheLimits(qos, limits.max_cache_bytes),
+      reliable: this.reliable,
+      // Only reliable readers are sent history (DUR-2), and a best-effort writer has none.
+      durable: this.reliable && qos.durability.kind !== VOLATILE_DURABILITY_QOS,
+      windowBytes: limits.send_window_bytes,
+    };
+    this.#history = new WriterHistory(settings, reactor, () => this.writer.onProgress());
+    this.writer = new RtpsWriter(id, this.#history.log, 0, reactor, () => this.#releaseWaiting());
+    this.#holdTimer = new Timer(reactor, this.publish);
+    this.queue = new WriteQueue(
+      reactor.clock,
+      toMilliseconds(max_blocking_time),
+      WAITING_WINDOWS * settings.windowBytes,
+      () => {
+        const cause = `${label} waited ${formatDuration(max_blocking_time)} for room: ${EXPLANATIONS[this.#obstacle]}`;
+        this.failWaiting(new DdsError(RETCODE_TIMEOUT, `${cause}, or raise reliability.max_blocking_time.`));
+      },
+    );
+    this.setQos(qos);
+  }
+
+  /** The sequence number of the next change. */
+  get nextSn(): number {
+    return this.writer.log.lastSn + this.queue.size + 1;
+  }
+
+  get statistics(): Statistics {
+    const { writer } = this;
+    const backlog = writer.log.lastSn - writer.acknowledged + this.queue.size;
+    return {
+      samples: this.#samples,
+      bytes: this.#payloadBytes,
+      repairs: writer.counters.repairs,
+      drops: writer.log.dropped,
+      backlog,
+    };
+  }
+
+  setQos({ latency_budget, transport_priority }: DataWriterQos): void {
+    this.#holdMs = Math.min(toMilliseconds(latency_budget.duration) / 2, LONGEST_HOLD_MS);
+    this.writer.setPriority(transport_priority.value);
+  }
+
+  /** Resolves once the change is in the history. Throws, after `undo`, if it can never be. */
+  submit(change: WrittenChange, expiresAt: number, undo: (() => void) | undefined): Promise<void> {
+    if (this.queue.size > 0 || !this.#hasRoomFor(change)) return this.#wait({ change, expiresAt, undo });
+    this.add(change, expiresAt);
+    return this.#reactor.pace(1 + Math.floor(sizeOf(change) / BYTES_PER_UNIT_OF_WORK)) ?? RESOLVED;
+  }
+
+  /** Adds a change whatever the room. No write may be waiting. */
+  add(change: WrittenChange, expiresAt: number): void {
+    const isFirstOfBatch = this.#unpublishedBytes === 0;
+    this.#history.add(change, expiresAt);
+    this.#unpublishedBytes += sizeOf(change);
+    if (change.status === 0 && change.instance) {
+      this.#samples++;
+      this.#payloadBytes += sizeOf(change) - CHANGE_HEADER_BYTES - change.inlineQosBytes;
+    }
+    if (this.#unpublishedBytes >= BATCH_BYTES) this.sendNow();
+    else if (isFirstOfBatch && this.#holdMs === 0) this.#reactor.soon(this.publish);
+    else if (isFirstOfBatch) this.#holdTimer.set(this.#reactor.clock.now() + this.#holdMs);
+  }
+
+  readonly publish = () => {
+    if (this.group.suspensions > 0) return;
+    this.#unpublishedBytes = 0;
+    this.#holdTimer.cancel();
+    this.writer.publish();
+  };
+
+  sendNow(): void {
+    this.publish();
+    this.#reactor.sendNow();
+  }
+
+  /** Sends what is held, and asks readers to acknowledge without delay. */
+  hurry(): void {
+    this.publish();
+    this.writer.askForAnswers();
+  }
+
+  /** Gives the number of samples that failed. */
+  failWaiting(error: DdsError): number {
+    const failed = this.queue.failAll(error);
+    // Other changes may name these numbers. Left unused, they read as a gap, and a set with a gap is shown nowhere.
+    if (this.group.isPresenting) this.writer.log.lastSn += failed.length;
+    this.hurry();
+    this.#reactor.soon(this.writer.settle);
+    return failed.filter(({ status, instance }) => status === 0 && instance).length;
+  }
+
+  /** HINT-2: what a suspension still holds when the writer is deleted is never sent. */
+  dropUnpublished(error: DdsError): void {
+    const { log, published } = this.writer;
+    this.failWaiting(error);
+    for (let change = log.from(published + 1); change; change = log.from(change.sn + 1)) log.drop(change);
+  }
+
+  close(): void {
+    this.#history.close();
+    this.#holdTimer.cancel();
+  }
+
+  #hasRoomFor(change: WrittenChange): boolean {
+    if (!this.#history.makeRoomFor(change)) return true;
+    this.sendNow();
+    this.writer.shedLaggards();
+    const obstacle = this.#history.makeRoomFor(change);
+    this.#obstacle = obstacle ?? this.#obstacle;
+    return !obstacle;
+  }
+
+  #wait(write: WaitingWrite): Promise<void> {
+    try {
+      if (write.change.instance) this.queue.checkRoom(this.label);
+      if (this.queue.size === 0 && this.#isHopeless()) throw this.#outOfResources();
+    } catch (error) {
+      write.undo?.();
+      throw error;
+    }
+    if (this.queue.size === 0) this.hurry();
+    return this.queue.add(write);
+  }
+
+  /** REL-4: acknowledgements would free nothing. */
+  #isHopeless(): boolean {
+    return this.#obstacle === "samples for good" || (this.#obstacle === "bytes" && this.writer.log.durable);
+  }
+
+  #outOfResources(): DdsError {
+    return new DdsError(RETCODE_OUT_OF_RESOURCES, `${this.label} has no room: ${EXPLANATIONS[this.#obstacle]}.`);
+  }
+
+  #releaseWaiting(): void {
+    const { size } = this.queue;
+    this.queue.release(({ change, expiresAt }) => {
+      const hasRoom = this.#hasRoomFor(change);
+      if (hasRoom) this.add(change, expiresAt);
+      return hasRoom;
+    });
+    if (this.queue.size > 0 && this.#isHopeless()) this.failWaiting(this.#outOfResources());
+    else if (this.queue.size > 0 && this.queue.size < size) this.hurry();
+    this.onProgress();
+  }
+}

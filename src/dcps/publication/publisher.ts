@@ -1,0 +1,148 @@
+import { DURATION_INFINITE, type Duration_t, durationArgument } from "../../base/time.js";
+import type { DataWriterQos, PartialQos, PublisherQos, TopicQos } from "../../qos/entity-qos.js";
+import { copyFromTopicQos, copyQos } from "../../qos/resolve.js";
+import type { DomainParticipant } from "../domain/participant.js";
+import { checkArgument, checkPrecondition } from "../infrastructure/arguments.js";
+import { Entity } from "../infrastructure/entity.js";
+import type { DataWriterEvents, DataWriterListener, PublisherListener } from "../infrastructure/listeners.js";
+import { DefaultQos } from "../infrastructure/qos-settings.js";
+import type { StatusMask } from "../infrastructure/statuses.js";
+import { Topic } from "../topic/topic.js";
+import { ChangeGroup } from "./change-group.js";
+import { DataWriter } from "./data-writer.js";
+
+/** Creates writers, and holds the policies that they share: partition, presentation and group data. */
+export class Publisher extends Entity<DataWriterEvents, PublisherListener> {
+  /** @internal */
+  readonly defaults = new DefaultQos("DataWriter");
+  /** @internal */
+  readonly group = new ChangeGroup();
+  /** @internal */
+  qos: PublisherQos;
+  readonly #participant: DomainParticipant;
+
+  /** @internal */
+  constructor(
+    participant: DomainParticipant,
+    qos: PublisherQos,
+    listener?: PublisherListener | null,
+    mask?: StatusMask,
+  ) {
+    super(participant.context, participant, "Publisher", listener, mask);
+    this.#participant = participant;
+    this.qos = qos;
+  }
+
+  /** `qos` is any part of the writer's QoS, merged over this publisher's default. */
+  create_datawriter<T, Key>(
+    topic: Topic<T, Key>,
+    qos?: PartialQos<DataWriterQos> | null,
+    listener?: NoInfer<DataWriterListener<T, Key>> | null,
+    mask?: StatusMask,
+  ): DataWriter<T, Key> {
+    this.checkExists();
+    checkArgument(topic instanceof Topic, "The topic", topic, "a Topic: filtered topics and MultiTopics are only read");
+    this.#participant.topics.checkOwn(topic as Topic);
+    return this.adopt(new DataWriter(this, topic, qos, listener, mask));
+  }
+
+  /** The writer unregisters its instances, and lingers for up to 5 s while readers lack its data. */
+  delete_datawriter<T, Key>(writer: DataWriter<T, Key>): void {
+    this.checkChild(writer, DataWriter);
+    writer.destroy();
+  }
+
+  lookup_datawriter<T = unknown, Key = Partial<T>>(topic_name: string): DataWriter<T, Key> | undefined {
+    this.checkExists();
+    return this.#writers().find((writer) => writer.get_topic().name === topic_name) as DataWriter<T, Key> | undefined;
+  }
+
+  delete_contained_entities(): void {
+    this.checkExists();
+    this.destroyChildren();
+  }
+
+  /** Holds what the writers write until `resume_publications`. Calls nest. */
+  suspend_publications(): void {
+    this.checkEnabled();
+    this.#publishAll();
+    this.group.suspensions++;
+  }
+
+  resume_publications(): void {
+    this.checkEnabled();
+    checkPrecondition(this.group.suspensions > 0, "Publications are not suspended. Call suspend_publications first.");
+    this.group.suspensions--;
+    this.#publishAll();
+  }
+
+  /** Under `coherent_access`, readers show all of the changes up to `end_coherent_changes` at once, or none. */
+  begin_coherent_changes(): void {
+    this.checkEnabled();
+    this.group.coherentDepth++;
+  }
+
+  end_coherent_changes(): void {
+    this.checkEnabled();
+    checkPrecondition(this.group.coherentDepth > 0, "No coherent set is open. Call begin_coherent_changes first.");
+    this.group.endCoherentChanges();
+  }
+
+  /** Waits for all of this publisher's writers, under one `max_wait`. */
+  async wait_for_acknowledgments(max_wait: Duration_t = DURATION_INFINITE, signal?: AbortSignal): Promise<void> {
+    this.checkEnabled();
+    durationArgument(max_wait, "The time to wait");
+    signal?.throwIfAborted();
+    const enabled = this.#writers().filter((writer) => writer.isEnabled);
+    await Promise.all(enabled.map((writer) => writer.wait_for_acknowledgments(max_wait, signal)));
+  }
+
+  get_participant(): DomainParticipant {
+    this.checkExists();
+    return this.#participant;
+  }
+
+  get_qos(): PublisherQos {
+    this.checkExists();
+    return copyQos(this.qos);
+  }
+
+  set_qos(qos: PartialQos<PublisherQos>): void {
+    this.qos = this.#participant.publisherDefaults.forChange(this, this.qos, qos);
+    for (const writer of this.#writers()) writer.announce();
+  }
+
+  get_default_datawriter_qos(): DataWriterQos {
+    this.checkExists();
+    return this.defaults.get();
+  }
+
+  set_default_datawriter_qos(qos: PartialQos<DataWriterQos>): void {
+    this.checkExists();
+    this.defaults.set(qos);
+  }
+
+  /** Gives `writer_qos` with the topic's value for each policy that both have. */
+  copy_from_topic_qos(writer_qos: PartialQos<DataWriterQos>, topic_qos: PartialQos<TopicQos>): DataWriterQos {
+    this.checkExists();
+    return copyFromTopicQos(this.defaults.merged(writer_qos), topic_qos);
+  }
+
+  /** @internal */
+  override start(): void {
+    this.group.configure(this.qos.presentation);
+  }
+
+  /** @internal */
+  override autoenables(): boolean {
+    return this.qos.entity_factory.autoenable_created_entities;
+  }
+
+  #writers(): DataWriter[] {
+    return [...this.children].filter((child) => child instanceof DataWriter);
+  }
+
+  #publishAll(): void {
+    for (const writer of this.#writers()) writer.publication?.outflow.hurry();
+  }
+}

@@ -1,0 +1,197 @@
+import { DdsError } from "../../base/errors.js";
+import { Lease } from "../../base/lease.js";
+import type { Reactor } from "../../base/reactor.js";
+import { timeOf, toMilliseconds } from "../../base/time.js";
+import { timeAfter } from "../../base/timers.js";
+import type { Endpoint } from "../../discovery/endpoint.js";
+import { Arrival, Source } from "../../history/reader-records.js";
+import { NOT_REJECTED, type SampleRejectedStatusKind } from "../../history/states.js";
+import { AUTOMATIC_LIVELINESS_QOS, MANUAL_BY_PARTICIPANT_LIVELINESS_QOS } from "../../qos/policies.js";
+import type { ReceivedChange } from "../../rtps/submessages.js";
+import { type ChangeSink, WriterProxy, type WriterTerms } from "../../rtps/writer-proxy.js";
+import type { Subscription } from "./subscription.js";
+
+/** What one matched writer brings to one reader: its changes, decoded and offered to the cache, and its liveliness. */
+export class Inflow implements ChangeSink {
+  readonly proxy: WriterProxy;
+  readonly source: Source;
+  readonly #reactor: Reactor;
+  readonly #lease: Lease | undefined;
+  /** Our own writers give each sample's lifespan inline, so that a change affects later writes only (LIFE-1). */
+  #announcedLifespan = Infinity;
+  #rejectedSn = 0;
+  #isCaughtUp = false;
+  #isClosed = false;
+
+  constructor(
+    readonly subscription: Subscription,
+    readonly writer: Endpoint<"writer">,
+    terms: WriterTerms,
+  ) {
+    this.#reactor = subscription.context.reactor;
+    this.source = new Source(writer.handle, writer.data.guid);
+    this.proxy = new WriterProxy(terms, this, this.#reactor);
+    this.#lease = this.#watchLiveliness();
+    this.refresh();
+    this.#countLiveliness(1, 0);
+  }
+
+  /** Takes up the writer's current QoS. */
+  refresh(): void {
+    const { ownership_strength, deadline, lifespan } = this.writer.data.qos;
+    this.source.strength = ownership_strength.value;
+    this.source.period = toMilliseconds(deadline.period);
+    if (!this.writer.peer.isDcps) this.#announcedLifespan = toMilliseconds(lifespan.duration);
+  }
+
+  accept(change: ReceivedChange): boolean {
+    const { presentation } = this.subscription;
+    return presentation ? presentation.admit(this, change) : this.deliver(change);
+  }
+
+  /** False if the reader has no room, and wants the change again when it has. */
+  deliver(change: ReceivedChange): boolean {
+    const { subscription } = this;
+    const arrival = this.decode(change);
+    if (!arrival) return true;
+    let instance = subscription.cache.instances.withId(arrival.id);
+    if (
+      instance &&
+      arrival.status === 0 &&
+      subscription.cache.wouldEvictUnread(instance) &&
+      subscription.beforeEviction()
+    ) {
+      if (this.#isClosed) return true;
+      instance = subscription.cache.instances.withId(arrival.id);
+    }
+    const rejection = this.store(arrival, change, instance);
+    return rejection === NOT_REJECTED || !this.reject(change, arrival, rejection, subscription.holdsBack);
+  }
+
+  /** Undefined for a change that means nothing to this reader. */
+  decode(change: ReceivedChange): Arrival | undefined {
+    const { codec, filter, cache } = this.subscription;
+    const status = change.inline?.status ?? 0;
+    const data = this.#read(change, status);
+    if (data === undefined || (filter && status === 0 && !filter.matches(data))) return undefined;
+    const id = codec.instanceKey(data);
+    if (filter && status !== 0 && !cache.instances.withId(id)) return undefined;
+    const { sec, nanosec } = change.sec < 0 ? timeOf(this.#wallTime()) : change;
+    const arrival = new Arrival(this.source, id, status, data, sec, nanosec);
+    if (status === 0) {
+      arrival.bytes = change.bytes;
+      arrival.start = change.start;
+      arrival.end = change.end;
+    }
+    return arrival;
+  }
+
+  store(arrival: Arrival, change: ReceivedChange, instance = this.subscription.cache.instances.withId(arrival.id)) {
+    const { cache, counters } = this.subscription;
+    const { now } = this.#reactor;
+    const expiresAt = this.#expiryOf(arrival, change);
+    const rejection = expiresAt <= now ? NOT_REJECTED : cache.add(arrival, instance, expiresAt, now);
+    if (rejection === NOT_REJECTED && arrival.status === 0) {
+      counters.samples++;
+      counters.bytes += change.end - change.start;
+    }
+    // A change that was held back can be older than its writer's death.
+    if (this.#lease?.alive === false) cache.removeSource(this.source);
+    return rejection;
+  }
+
+  /** Reports a rejection, once for each change however often it is offered. Gives `willRetry` back. */
+  reject({ sn }: ReceivedChange, arrival: Arrival, reason: SampleRejectedStatusKind, willRetry: boolean): boolean {
+    const { statuses, cache, counters } = this.subscription;
+    if (sn !== this.#rejectedSn) {
+      statuses.rejected.update(
+        { total_count: 1 },
+        { last_reason: reason, last_instance_handle: cache.handleOf(arrival) },
+      );
+    }
+    this.#rejectedSn = sn;
+    if (willRetry) this.subscription.refused.add(this);
+    else counters.drops++;
+    return willRetry;
+  }
+
+  onLost(total_count: number): void {
+    this.subscription.counters.drops += total_count;
+    this.subscription.statuses.lost.update({ total_count });
+  }
+
+  onTooLarge(): void {
+    const { context, owner } = this.subscription;
+    const limit = `network.limits.max_sample_bytes (${context.limits.max_sample_bytes})`;
+    context.warn(`${owner.label} drops samples that are larger than ${limit}. Raise the limit.`);
+  }
+
+  onSignOfLife(): void {
+    this.#lease?.renew(this.#reactor.now);
+  }
+
+  onRepairsRequested(count: number): void {
+    this.subscription.counters.repairs += count;
+  }
+
+  onProgress(): void {
+    this.subscription.presentation?.onProgress();
+    if (this.#isCaughtUp) return;
+    this.#isCaughtUp = this.proxy.hasHistory;
+    this.#reactor.soon(this.subscription.owner.waiters.check);
+  }
+
+  close(): void {
+    const isAlive = this.#lease?.alive ?? true;
+    this.#isClosed = true;
+    this.#lease?.close();
+    this.#countLiveliness(isAlive ? -1 : 0, isAlive ? 0 : -1);
+  }
+
+  /** The sample, or for a change of state at least its key members. */
+  #read({ payload, bytes, start, end, inline, isShared }: ReceivedChange, status: number): unknown {
+    const { codec, cache, counters, context, owner } = this.subscription;
+    try {
+      if (payload === "sample") return codec.readSample(bytes, start, end, !isShared);
+      if (status === 0) return undefined;
+      if (!codec.keyed) return {};
+      if (payload === "key") return codec.readKey(bytes, start, end);
+      return inline?.keyHash ? cache.instances.withKeyHash(inline.keyHash)?.key : undefined;
+    } catch (error) {
+      if (!(error instanceof DdsError)) throw error;
+      counters.drops++;
+      context.warn(
+        `${owner.label} drops samples that it cannot read. Check that both sides use the same IDL.`,
+        error.message,
+      );
+      return undefined;
+    }
+  }
+
+  #expiryOf(arrival: Arrival, { inline }: ReceivedChange): number {
+    const lifespan = inline?.lifespan ? toMilliseconds(inline.lifespan) : this.#announcedLifespan;
+    if (lifespan === Infinity || arrival.status !== 0) return Infinity;
+    return timeAfter(this.#reactor.now, toMilliseconds(arrival) - this.#wallTime() + lifespan);
+  }
+
+  #wallTime(): number {
+    return this.#reactor.clock.wallTime(this.#reactor.now);
+  }
+
+  #watchLiveliness(): Lease | undefined {
+    const { peer, data } = this.writer;
+    const { kind, lease_duration } = data.qos.liveliness;
+    const duration = toMilliseconds(lease_duration);
+    if (duration === Infinity) return undefined;
+    const manualPulse = kind === MANUAL_BY_PARTICIPANT_LIVELINESS_QOS ? peer.asserted : undefined;
+    return new Lease(this.#reactor, duration, kind === AUTOMATIC_LIVELINESS_QOS ? peer.heard : manualPulse, (alive) => {
+      this.#countLiveliness(alive ? 1 : -1, alive ? -1 : 1);
+      if (!alive) this.subscription.cache.removeSource(this.source);
+    });
+  }
+
+  #countLiveliness(alive_count: number, not_alive_count: number): void {
+    const last_publication_handle = this.writer.handle;
+    this.subscription.statuses.liveliness.update({ alive_count, not_alive_count }, { last_publication_handle });
+  }
+}

@@ -1,0 +1,66 @@
+import type { Join } from "../../filter/index.js";
+import { ReaderCache } from "../../history/reader-cache.js";
+import { ReaderInstances } from "../../history/reader-instances.js";
+import { Selection } from "../../history/selection.js";
+import { ALIVE_INSTANCE_STATE, NOT_ALIVE_DISPOSED_INSTANCE_STATE } from "../../history/states.js";
+import { type DataReaderQos, standardQos } from "../../qos/entity-qos.js";
+import { KEEP_ALL_HISTORY_QOS } from "../../qos/policies.js";
+import { DISPOSED, UNREGISTERED } from "../../rtps/protocol.js";
+import type { MultiTopic } from "../topic/derived-topics.js";
+import type { Topic } from "../topic/topic.js";
+import { ANY_STATE } from "./criteria.js";
+import { LocalSource } from "./local-source.js";
+import { Subscription, type SubscriptionHost } from "./subscription.js";
+
+/** Subscribes to each part of a MultiTopic, and puts the joined samples into the reader's cache (MULTI-2, MULTI-3). */
+export class JoinFeed {
+  readonly subscriptions: readonly Subscription[];
+  readonly #join: Join;
+  readonly #result: LocalSource;
+
+  constructor(
+    private readonly host: SubscriptionHost,
+    topic: MultiTopic,
+    private readonly cache: ReaderCache,
+    qos: DataReaderQos,
+  ) {
+    this.#join = topic.plan.createJoin();
+    this.#result = new LocalSource(host, cache, topic.type.codec);
+    this.subscriptions = topic.parts.map((part, index) => this.#subscribe(part, index, qos));
+  }
+
+  close(): void {
+    for (const subscription of this.subscriptions) subscription.cache.close();
+  }
+
+  /** A part's own cache settles ownership and order, and is emptied every turn. The reader's does the rest. */
+  #subscribe(part: Topic, index: number, { ownership, destination_order }: DataReaderQos): Subscription {
+    const { reactor, limits } = this.host.owner.context;
+    const { codec } = part.type;
+    const qos = { ...standardQos("DataReader"), ownership, destination_order };
+    qos.history.kind = KEEP_ALL_HISTORY_QOS;
+    const drain = () => this.#drain(selection, index);
+    const listener = { onDataAvailable: () => reactor.soon(drain), onRoom() {}, onDeadlineMissed() {} };
+    const cache = new ReaderCache(new ReaderInstances(codec), qos, limits.max_cache_bytes, reactor, listener);
+    const selection = new Selection(cache, codec, true);
+    return new Subscription(this.host, part, cache);
+  }
+
+  #drain(selection: Selection<unknown, unknown>, index: number): void {
+    for (const { data, info } of selection.present(selection.find(ANY_STATE, Infinity), true, false)) {
+      const { instance_handle, instance_state, source_timestamp } = info;
+      if (data) {
+        for (const { sample } of this.#join.update(index, instance_handle, data)) {
+          if (this.cache.limits.depth < Infinity) this.host.beforeEviction();
+          if (this.host.owner.isDeleted) return;
+          this.#result.put(sample, 0, source_timestamp);
+        }
+      } else if (instance_state !== ALIVE_INSTANCE_STATE) {
+        const status = UNREGISTERED | (instance_state === NOT_ALIVE_DISPOSED_INSTANCE_STATE ? DISPOSED : 0);
+        for (const { sample } of this.#join.rowsOf(index, instance_handle))
+          this.#result.put(sample, status, source_timestamp);
+        this.#join.remove(index, instance_handle);
+      }
+    }
+  }
+}

@@ -1,0 +1,115 @@
+import { DdsError, RETCODE_ALREADY_DELETED } from "../../base/errors.js";
+import type { TypeSupport } from "../../cdr/type-support.js";
+import type { Filter, JoinPlan } from "../../filter/index.js";
+import type { DomainParticipant } from "../domain/participant.js";
+import type { Topic } from "./topic.js";
+import { TopicDescription, type TopicUser } from "./topic-description.js";
+
+type Expression = Pick<Filter, "parameters" | "setParameters">;
+
+/** A description that is built on Topics, by an expression with parameters. */
+export abstract class DerivedTopic<T = unknown, Key = Partial<T>> extends TopicDescription<T, Key> {
+  /** @internal */
+  readonly participant: DomainParticipant;
+  /** @internal */
+  readonly name: string;
+  /** @internal */
+  readonly label: string;
+  /** @internal */
+  readonly typeName: string;
+  /** @internal */
+  readonly type: TypeSupport<T, Key>;
+  /** @internal */
+  readonly users = new Set<TopicUser>();
+  /** @internal */
+  readonly parts: readonly Topic[];
+  readonly #expression: Expression;
+  #isDeleted = false;
+
+  /** @internal */
+  constructor(
+    participant: DomainParticipant,
+    name: string,
+    typeName: string,
+    parts: readonly Topic[],
+    expression: Expression,
+  ) {
+    super();
+    this.participant = participant;
+    this.name = name;
+    this.label = `${new.target.name} ${JSON.stringify(name)}`;
+    this.typeName = typeName;
+    this.type = participant.topics.typeNamed(typeName) as TypeSupport<T, Key>;
+    this.parts = parts;
+    this.#expression = expression;
+    for (const part of parts) part.users.add(this);
+  }
+
+  get_expression_parameters(): string[] {
+    this.checkExists();
+    return [...this.#expression.parameters];
+  }
+
+  /** Replaces the values of `%0`, `%1` and so on, for samples that arrive from now on. */
+  set_expression_parameters(parameters: readonly string[]): void {
+    this.checkExists();
+    this.#expression.setParameters(parameters);
+  }
+
+  /** @internal */
+  checkExists(): void {
+    if (this.#isDeleted)
+      throw new DdsError(RETCODE_ALREADY_DELETED, `${this.label} has been deleted. Create a new one.`);
+  }
+
+  /** @internal */
+  destroy(): void {
+    this.#isDeleted = true;
+    for (const part of this.parts) part.users.delete(this);
+    this.participant.topics.forget(this);
+  }
+}
+
+/** The samples of a Topic that pass a filter. */
+export class ContentFilteredTopic<T = unknown, Key = Partial<T>> extends DerivedTopic<T, Key> {
+  /** @internal */
+  readonly relatedTopic: Topic<T, Key>;
+  /** @internal */
+  readonly filter: Filter;
+
+  /** @internal */
+  constructor(name: string, related: Topic<T, Key>, filter: Filter) {
+    super(related.participant, name, related.typeName, [related as Topic], filter);
+    this.relatedTopic = related;
+    this.filter = filter;
+  }
+
+  get_filter_expression(): string {
+    this.checkExists();
+    return this.filter.expression;
+  }
+
+  get_related_topic(): Topic<T, Key> {
+    this.checkExists();
+    return this.relatedTopic;
+  }
+}
+
+/** Samples made by joining several Topics. */
+export class MultiTopic<T = unknown, Key = Partial<T>> extends DerivedTopic<T, Key> {
+  /** @internal */
+  readonly relatedTopic = undefined;
+  /** @internal */
+  readonly plan: JoinPlan;
+
+  /** @internal */
+  constructor(participant: DomainParticipant, name: string, typeName: string, parts: readonly Topic[], plan: JoinPlan) {
+    super(participant, name, typeName, parts, plan);
+    this.plan = plan;
+  }
+
+  get_subscription_expression(): string {
+    this.checkExists();
+    return this.plan.expression;
+  }
+}

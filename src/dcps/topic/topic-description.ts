@@ -1,0 +1,53 @@
+import type { TypeSupport } from "../../cdr/type-support.js";
+import type { DomainParticipant } from "../domain/participant.js";
+import type { Topic } from "./topic.js";
+
+/** @internal A writer, reader or derived topic, which keeps what it is built on from being deleted. */
+export interface TopicUser {
+  readonly label: string;
+  /** Announces the user again, with its topic's new QoS. */
+  announce?(): void;
+}
+
+/** What a reader reads: a Topic, a ContentFilteredTopic or a MultiTopic. */
+export abstract class TopicDescription<T = unknown, Key = Partial<T>> {
+  /** Exists in types only, so that a reader's samples take their type from the description. */
+  declare readonly sample_type?: { readonly data: T; readonly key: Key };
+  /** @internal */
+  abstract readonly name: string;
+  /** @internal */
+  abstract readonly typeName: string;
+  /** @internal */
+  abstract readonly participant: DomainParticipant;
+  /** @internal */
+  abstract readonly type: TypeSupport<T, Key>;
+  /** @internal The one Topic whose samples it gives, if there is one. */
+  abstract readonly relatedTopic: Topic<T, Key> | undefined;
+  /** @internal */
+  abstract readonly users: Set<TopicUser>;
+
+  /** A Topic is one too, though it extends Entity. */
+  static [Symbol.hasInstance](value: unknown): boolean {
+    // biome-ignore lint/complexity/noThisInStatic: subclasses inherit this, and must keep the usual test
+    if (this !== TopicDescription) return Function.prototype[Symbol.hasInstance].call(this, value);
+    return typeof value === "object" && value !== null && "relatedTopic" in value;
+  }
+
+  get_name(): string {
+    this.checkExists();
+    return this.name;
+  }
+
+  get_type_name(): string {
+    this.checkExists();
+    return this.typeName;
+  }
+
+  get_participant(): DomainParticipant {
+    this.checkExists();
+    return this.participant;
+  }
+
+  /** @internal */
+  abstract checkExists(): void;
+}

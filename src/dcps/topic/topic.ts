@@ -1,0 +1,117 @@
+import type { TypeSupport } from "../../cdr/type-support.js";
+import type { Endpoint } from "../../discovery/endpoint.js";
+import type { EndpointData } from "../../discovery/endpoint-data.js";
+import { typeNameMismatch } from "../../discovery/type-matching.js";
+import type { PartialQos, TopicQos } from "../../qos/entity-qos.js";
+import { copyQos } from "../../qos/resolve.js";
+import { EntityKind } from "../../rtps/protocol.js";
+import type { DomainParticipant } from "../domain/participant.js";
+import { Entity } from "../infrastructure/entity.js";
+import type { TopicEvents, TopicListener } from "../infrastructure/listeners.js";
+import { ownEndpoint } from "../infrastructure/own-endpoint.js";
+import { noCount, PlainStatus } from "../infrastructure/plain-status.js";
+import type { InconsistentTopicStatus, StatusMask } from "../infrastructure/statuses.js";
+import type { TopicDescription, TopicUser } from "./topic-description.js";
+
+/** A name and a type, which writers and readers share in order to match. */
+export class Topic<T = unknown, Key = Partial<T>>
+  extends Entity<TopicEvents<T, Key>, TopicListener<T, Key>>
+  implements TopicDescription<T, Key>
+{
+  /** Exists in types only, so that writers and readers take their type from the topic. */
+  declare readonly sample_type?: { readonly data: T; readonly key: Key };
+  /** @internal */
+  readonly participant: DomainParticipant;
+  /** @internal */
+  readonly name: string;
+  /** @internal */
+  readonly typeName: string;
+  /** @internal */
+  readonly relatedTopic: Topic<T, Key> = this;
+  /** @internal */
+  readonly users = new Set<TopicUser>();
+  /** @internal Each `create_topic` and `find_topic` needs its own `delete_topic` (TOP-4). */
+  references = 1;
+  /** @internal */
+  qos: TopicQos;
+  readonly #inconsistent = new PlainStatus(this, "inconsistent_topic", { ...noCount(), explanation: "" });
+  #endpoint: Endpoint<"topic"> | undefined;
+
+  /** @internal */
+  constructor(
+    participant: DomainParticipant,
+    name: string,
+    typeName: string,
+    qos: TopicQos,
+    listener?: TopicListener<T, Key> | null,
+    mask?: StatusMask,
+  ) {
+    super(participant.context, participant, `Topic ${JSON.stringify(name)}`, listener, mask);
+    this.participant = participant;
+    this.name = name;
+    this.typeName = typeName;
+    this.qos = qos;
+  }
+
+  /** @internal Looked up on use: `find_topic` can give a topic whose type is not registered yet. */
+  get type(): TypeSupport<T, Key> {
+    return this.participant.topics.typeNamed(this.typeName) as TypeSupport<T, Key>;
+  }
+
+  get_name(): string {
+    this.checkExists();
+    return this.name;
+  }
+
+  get_type_name(): string {
+    this.checkExists();
+    return this.typeName;
+  }
+
+  get_participant(): DomainParticipant {
+    this.checkExists();
+    return this.participant;
+  }
+
+  get_qos(): TopicQos {
+    this.checkExists();
+    return copyQos(this.qos);
+  }
+
+  set_qos(qos: PartialQos<TopicQos>): void {
+    this.qos = this.participant.topics.defaults.forChange(this, this.qos, qos);
+    if (this.#endpoint) {
+      this.#endpoint.data = { ...this.#endpoint.data, qos: this.qos };
+      this.context.discovery.publish(this.#endpoint);
+    }
+    for (const user of this.users) user.announce?.();
+  }
+
+  get_inconsistent_topic_status(): InconsistentTopicStatus {
+    return this.#inconsistent.take();
+  }
+
+  /** @internal */
+  override start(): void {
+    this.#endpoint = ownEndpoint(this, "topic", EntityKind.TOPIC, this, this.qos);
+    this.context.discovery.publish(this.#endpoint);
+    this.participant.topics.onEnabled(this as Topic);
+  }
+
+  /** @internal */
+  override stop(): void {
+    this.participant.topics.forget(this);
+    if (this.#endpoint) this.context.discovery.withdraw(this.#endpoint);
+  }
+
+  /** @internal TOP-6. */
+  compareWith(remote: EndpointData): void {
+    const mismatch = this.#endpoint && typeNameMismatch(this.#endpoint.data, remote);
+    if (mismatch) this.onInconsistent(mismatch);
+  }
+
+  /** @internal */
+  onInconsistent(explanation: string): void {
+    this.#inconsistent.update({ total_count: 1 }, { explanation });
+  }
+}

@@ -1,0 +1,53 @@
+import { type InstanceHandle_t, newHandle } from "../base/handles.js";
+import { OrderedList } from "../base/ordered-list.js";
+import type { InstanceKey, PayloadCodec } from "../cdr/payload-codec.js";
+import { type Arrival, ReaderInstance } from "./reader-records.js";
+
+export function keyHashOf(codec: PayloadCodec<unknown, unknown>, key: unknown): string {
+  return Buffer.from(codec.keyHash(key)).toString("hex");
+}
+
+/** A reader's instances, by key, by handle, and by key hash once a writer names one by its hash alone. */
+export class ReaderInstances {
+  readonly byHandle = new OrderedList<ReaderInstance>();
+  readonly #byId = new Map<InstanceKey, ReaderInstance>();
+  #byKeyHash: Map<string, ReaderInstance> | undefined;
+
+  constructor(
+    private readonly codec: PayloadCodec<unknown, unknown>,
+    /** Built-in topics give each instance the handle of the entity that it describes. */
+    private readonly handleFor: (arrival: Arrival) => InstanceHandle_t = newHandle,
+  ) {}
+
+  get size(): number {
+    return this.#byId.size;
+  }
+
+  get all(): ReaderInstance[] {
+    return [...this.#byId.values()];
+  }
+
+  withId(id: InstanceKey): ReaderInstance | undefined {
+    return this.#byId.get(id);
+  }
+
+  withKeyHash(keyHash: string): ReaderInstance | undefined {
+    this.#byKeyHash ??= new Map(this.all.map((instance) => [keyHashOf(this.codec, instance.key), instance]));
+    return this.#byKeyHash.get(keyHash);
+  }
+
+  create(arrival: Arrival): ReaderInstance {
+    const instance = new ReaderInstance(this.handleFor(arrival), arrival.id, this.codec.copyKey(arrival.data));
+    this.#byId.set(instance.id, instance);
+    this.byHandle.add(instance.handle, instance);
+    this.#byKeyHash?.set(keyHashOf(this.codec, instance.key), instance);
+    return instance;
+  }
+
+  remove(instance: ReaderInstance): void {
+    if (this.#byId.get(instance.id) !== instance) return;
+    this.#byId.delete(instance.id);
+    this.byHandle.delete(instance.handle);
+    this.#byKeyHash?.delete(keyHashOf(this.codec, instance.key));
+  }
+}

@@ -1,0 +1,90 @@
+import type { InstanceHandle_t } from "../base/handles.js";
+import type { Slot } from "../base/heap.js";
+import type { InstanceKey } from "../cdr/payload-codec.js";
+import type { Watched } from "./deadlines.js";
+import { ALIVE_INSTANCE_STATE, type InstanceStateKind, NEW_VIEW_STATE, type ViewStateKind } from "./states.js";
+
+/** A writer, as a reader's cache knows it. */
+export class Source {
+  strength = 0;
+  /** Its offered deadline, in milliseconds. */
+  period = Infinity;
+  /** The instances that it is registered for. */
+  readonly instances = new Set<ReaderInstance>();
+
+  constructor(
+    readonly handle: InstanceHandle_t,
+    readonly guid: string,
+  ) {}
+}
+
+/** A change on its way into a reader's cache, and then the cache's record of it. */
+export class Arrival {
+  instance: ReaderInstance | undefined;
+  isRead = false;
+  disposedGeneration = 0;
+  noWritersGeneration = 0;
+  /** Orders samples across the readers of a subscriber. */
+  serial = 0;
+  older: Arrival | undefined;
+  newer: Arrival | undefined;
+  olderOfInstance: Arrival | undefined;
+  newerOfInstance: Arrival | undefined;
+  expiry: Slot<Arrival> | undefined;
+  /** The serialized sample, from which `read` makes its copies. Undefined for a sample made in this process. */
+  bytes: Buffer | undefined;
+  start = 0;
+  end = 0;
+
+  constructor(
+    readonly source: Source,
+    readonly id: InstanceKey,
+    /** `DISPOSED` and `UNREGISTERED` bits, or 0 for a sample. */
+    readonly status: number,
+    /** The sample, or at least its key members. Once cached, it is dropped if `bytes` can give it again. */
+    public data: unknown,
+    readonly sec: number,
+    readonly nanosec: number,
+  ) {}
+}
+
+export interface Registration {
+  readonly source: Source;
+  writtenAt: number;
+}
+
+export class ReaderInstance implements Watched {
+  state: InstanceStateKind = ALIVE_INSTANCE_STATE;
+  view: ViewStateKind = NEW_VIEW_STATE;
+  disposedGeneration = 0;
+  noWritersGeneration = 0;
+  /** Its live writers. */
+  registrations: Registration[] = [];
+  oldest: Arrival | undefined;
+  newest: Arrival | undefined;
+  readCount = 0;
+  unreadCount = 0;
+  /** How many of its cached samples carry data. */
+  sampleCount = 0;
+  renewedAt = 0;
+  deadline: Slot<Watched> | undefined;
+  /** When it last stopped being alive. */
+  endedAt = 0;
+  purge: Slot<ReaderInstance> | undefined;
+  /** For BY_SOURCE_TIMESTAMP: the newest change accepted. */
+  latest: { sec: number; nanosec: number; guid: string } | undefined;
+  /** For TIME_BASED_FILTER: when a sample last passed, and the one that waits for its turn. */
+  storedAt = -Infinity;
+  withheld: { arrival: Arrival; expiresAt: number; readonly slot: Slot<ReaderInstance> } | undefined;
+  /** Scratch space for one read or take: how many of its samples are left to place, where, and the last one's age. */
+  selected = 0;
+  position = 0;
+  selectedGeneration = 0;
+
+  constructor(
+    readonly handle: InstanceHandle_t,
+    readonly id: InstanceKey,
+    /** The key members. */
+    readonly key: unknown,
+  ) {}
+}

@@ -1,0 +1,170 @@
+import type { Reactor } from "../base/reactor.js";
+import { Schedule, Timer } from "../base/timers.js";
+import type { Arrival, ReaderInstance } from "./reader-records.js";
+import {
+  ALIVE_INSTANCE_STATE,
+  type InstanceStateKind,
+  NEW_VIEW_STATE,
+  NOT_ALIVE_DISPOSED_INSTANCE_STATE,
+  NOT_ALIVE_NO_WRITERS_INSTANCE_STATE,
+  NOT_NEW_VIEW_STATE,
+  NOT_READ_SAMPLE_STATE,
+  READ_SAMPLE_STATE,
+  type ViewStateKind,
+} from "./states.js";
+
+/** About what a cached sample's records take, beside its payload. */
+export const BYTES_PER_RECORD = 400;
+/** A sample that stays this long is copied out of its message, which is then free to go. */
+const DETACH_AFTER_MS = 500;
+
+export interface StateMasks {
+  readonly sample: number;
+  readonly view: number;
+  readonly instance: number;
+}
+
+const VIEWS = [NEW_VIEW_STATE, NOT_NEW_VIEW_STATE] as const;
+const STATES = [ALIVE_INSTANCE_STATE, NOT_ALIVE_DISPOSED_INSTANCE_STATE, NOT_ALIVE_NO_WRITERS_INSTANCE_STATE] as const;
+
+function cellOf(view: ViewStateKind, state: InstanceStateKind): number {
+  return 2 * state + view - 1;
+}
+
+let lastSerial = 0;
+
+/** A reader's samples in order of arrival, overall and by instance, with a count for each combination of states. */
+export class SampleStore {
+  oldest: Arrival | undefined;
+  oldestUnread: Arrival | undefined;
+  /** How many samples carry data, and the memory that all of them take. */
+  sampleCount = 0;
+  bytes = 0;
+  #newest: Arrival | undefined;
+  #detachedThrough = 0;
+  readonly #readCounts = new Int32Array(10);
+  readonly #unreadCounts = new Int32Array(10);
+  readonly #expiries: Schedule<Arrival>;
+  readonly #detachTimer: Timer;
+
+  constructor(
+    private readonly reactor: Reactor,
+    onExpired: (instance: ReaderInstance) => void,
+  ) {
+    this.#detachTimer = new Timer(reactor, () => this.#detach());
+    this.#expiries = new Schedule(reactor, (sample) => {
+      const { instance } = sample;
+      this.remove(sample);
+      if (instance) onExpired(instance);
+    });
+  }
+
+  count(masks: StateMasks): number {
+    let count = 0;
+    for (const view of VIEWS) {
+      for (const state of STATES) {
+        if (!(masks.view & view && masks.instance & state)) continue;
+        if (masks.sample & READ_SAMPLE_STATE) count += this.#readCounts[cellOf(view, state)] ?? 0;
+        if (masks.sample & NOT_READ_SAMPLE_STATE) count += this.#unreadCounts[cellOf(view, state)] ?? 0;
+      }
+    }
+    return count;
+  }
+
+  append(sample: Arrival, instance: ReaderInstance, expiresAt: number): void {
+    sample.instance = instance;
+    sample.serial = ++lastSerial;
+    sample.disposedGeneration = instance.disposedGeneration;
+    sample.noWritersGeneration = instance.noWritersGeneration;
+    sample.older = this.#newest;
+    if (this.#newest) this.#newest.newer = sample;
+    else this.oldest = sample;
+    this.#newest = sample;
+    this.oldestUnread ??= sample;
+    sample.olderOfInstance = instance.newest;
+    if (instance.newest) instance.newest.newerOfInstance = sample;
+    else instance.oldest = sample;
+    instance.newest = sample;
+    this.#account(sample, instance, 1);
+    if (expiresAt < Infinity) sample.expiry = this.#expiries.add(sample, expiresAt);
+    if (!this.#detachTimer.isSet) this.#detachTimer.set(this.reactor.now + DETACH_AFTER_MS);
+  }
+
+  remove(sample: Arrival): void {
+    const { instance, older, newer, olderOfInstance, newerOfInstance } = sample;
+    if (!instance) return;
+    if (sample === this.oldestUnread) this.#findUnreadAfter(sample);
+    if (older) older.newer = newer;
+    else this.oldest = newer;
+    if (newer) newer.older = older;
+    else this.#newest = older;
+    if (olderOfInstance) olderOfInstance.newerOfInstance = newerOfInstance;
+    else instance.oldest = newerOfInstance;
+    if (newerOfInstance) newerOfInstance.olderOfInstance = olderOfInstance;
+    else instance.newest = olderOfInstance;
+    this.#account(sample, instance, -1);
+    this.#expiries.remove(sample.expiry);
+    // A dead record in the old generation would otherwise keep all that came after it from being collected.
+    sample.instance = sample.newer = sample.newerOfInstance = undefined;
+  }
+
+  markRead(sample: Arrival, instance: ReaderInstance): void {
+    if (sample.isRead) return;
+    if (sample === this.oldestUnread) this.#findUnreadAfter(sample);
+    this.#account(sample, instance, -1);
+    sample.isRead = true;
+    this.#account(sample, instance, 1);
+  }
+
+  setStates(instance: ReaderInstance, view: ViewStateKind, state: InstanceStateKind): void {
+    const [from, to] = [cellOf(instance.view, instance.state), cellOf(view, state)];
+    add(this.#readCounts, from, -instance.readCount);
+    add(this.#readCounts, to, instance.readCount);
+    add(this.#unreadCounts, from, -instance.unreadCount);
+    add(this.#unreadCounts, to, instance.unreadCount);
+    instance.view = view;
+    instance.state = state;
+  }
+
+  /** The timer may be late, and an expired sample must never be returned. */
+  dropExpired(): void {
+    if (!this.#expiries.isEmpty) this.#expiries.runUntil(this.reactor.clock.now());
+  }
+
+  close(): void {
+    this.#expiries.close();
+    this.#detachTimer.cancel();
+  }
+
+  #account(sample: Arrival, instance: ReaderInstance, change: number): void {
+    add(sample.isRead ? this.#readCounts : this.#unreadCounts, cellOf(instance.view, instance.state), change);
+    if (sample.isRead) instance.readCount += change;
+    else instance.unreadCount += change;
+    this.bytes += change * (sample.end - sample.start + BYTES_PER_RECORD);
+    if (sample.status !== 0) return;
+    instance.sampleCount += change;
+    this.sampleCount += change;
+  }
+
+  #findUnreadAfter(sample: Arrival): void {
+    let next = sample.newer;
+    while (next?.isRead) next = next.newer;
+    this.oldestUnread = next;
+  }
+
+  #detach(): void {
+    for (let sample = this.#newest; sample && sample.serial > this.#detachedThrough; sample = sample.older) {
+      const { bytes, start, end } = sample;
+      if (!bytes || 2 * (end - start) > bytes.buffer.byteLength) continue;
+      sample.bytes = Buffer.from(bytes.subarray(start, end));
+      sample.start = 0;
+      sample.end = end - start;
+      sample.data = undefined;
+    }
+    this.#detachedThrough = lastSerial;
+  }
+}
+
+function add(counts: Int32Array, cell: number, change: number): void {
+  counts[cell] = (counts[cell] ?? 0) + change;
+}

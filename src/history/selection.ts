@@ -1,0 +1,150 @@
+import type { PayloadCodec } from "../cdr/payload-codec.js";
+import type { Filter } from "../filter/index.js";
+import type { ReaderCache } from "./reader-cache.js";
+import type { Arrival, ReaderInstance } from "./reader-records.js";
+import type { Sample, SampleInfo } from "./sample.js";
+import type { StateMasks } from "./sample-store.js";
+import { NOT_NEW_VIEW_STATE, NOT_READ_SAMPLE_STATE, READ_SAMPLE_STATE } from "./states.js";
+
+export interface Criteria extends StateMasks {
+  readonly query?: Filter;
+}
+
+/** Finds the cached samples that a read or take asks for, and turns them into its result. */
+export class Selection<T, Key> {
+  constructor(
+    private readonly cache: ReaderCache,
+    private readonly codec: PayloadCodec<T, Key>,
+    /** Whether results keep the order of arrival across instances, and not only within each (READ-3). */
+    private readonly keepsOrder: boolean,
+  ) {}
+
+  /** Up to `max` samples, oldest first or in the query's order, from `only` or from every instance. */
+  find(criteria: Criteria, max: number, only?: ReaderInstance): Arrival[] {
+    const compare = criteria.query?.compare;
+    if (!compare) return this.#oldest(criteria, max, only);
+    const found = this.#oldest(criteria, Infinity, only);
+    const withData = found
+      .filter(({ status }) => status === 0)
+      .sort((a, b) => compare(this.#dataOf(a), this.#dataOf(b)));
+    return [...withData, ...found.filter(({ status }) => status !== 0)].slice(0, max);
+  }
+
+  /** As `find`, from the first instance after `handle` that has any such sample (READ-6). */
+  findAfter(criteria: Criteria, max: number, handle: number): Arrival[] {
+    const { byHandle } = this.cache.instances;
+    for (let instance = byHandle.from(handle + 1); instance; instance = byHandle.from(instance.handle + 1)) {
+      const found = instance.oldest ? this.find(criteria, max, instance) : [];
+      if (found.length > 0) return found;
+    }
+    return [];
+  }
+
+  has(criteria: Criteria): boolean {
+    this.cache.store.dropExpired();
+    return criteria.query ? this.#oldest(criteria, 1).length > 0 : this.cache.store.count(criteria) > 0;
+  }
+
+  /** Gives the samples to the application, and marks them read or removes them. */
+  present(found: readonly Arrival[], take: boolean, isSorted: boolean): Sample<T, Key>[] {
+    const { store } = this.cache;
+    const instances = tally(found);
+    const result = new Array<Sample<T, Key>>(found.length);
+    const isGrouped = !this.keepsOrder && !isSorted;
+    let index = 0;
+    for (const sample of found) {
+      const { instance } = sample;
+      if (!instance) continue;
+      result[isGrouped ? instance.position++ : index++] = this.#sampleOf(sample, instance, take);
+      if (take) store.remove(sample);
+      else store.markRead(sample, instance);
+    }
+    for (const instance of instances) {
+      const sawCurrent = instance.selectedGeneration === generationOf(instance);
+      if (sawCurrent && instance.view !== NOT_NEW_VIEW_STATE)
+        store.setStates(instance, NOT_NEW_VIEW_STATE, instance.state);
+      if (take) this.cache.forgetIfUnused(instance);
+    }
+    return result;
+  }
+
+  #oldest(criteria: Criteria, max: number, only?: ReaderInstance): Arrival[] {
+    const { store } = this.cache;
+    store.dropExpired();
+    const found: Arrival[] = [];
+    let candidates = only && !fits(only, criteria) ? 0 : store.count(criteria);
+    let sample = only ? only.oldest : criteria.sample & READ_SAMPLE_STATE ? store.oldest : store.oldestUnread;
+    while (sample && candidates > 0 && found.length < max) {
+      const state = sample.isRead ? READ_SAMPLE_STATE : NOT_READ_SAMPLE_STATE;
+      if (criteria.sample & state && sample.instance && fits(sample.instance, criteria)) {
+        candidates--;
+        if (!criteria.query || this.#passes(sample, criteria.query)) found.push(sample);
+      }
+      sample = only ? sample.newerOfInstance : sample.newer;
+    }
+    return found;
+  }
+
+  #sampleOf(sample: Arrival, instance: ReaderInstance, take: boolean): Sample<T, Key> {
+    const generation = generationOf(sample);
+    const info: SampleInfo = {
+      sample_state: sample.isRead ? READ_SAMPLE_STATE : NOT_READ_SAMPLE_STATE,
+      view_state: instance.view,
+      instance_state: instance.state,
+      source_timestamp: { sec: sample.sec, nanosec: sample.nanosec },
+      instance_handle: instance.handle,
+      publication_handle: sample.source.handle,
+      disposed_generation_count: sample.disposedGeneration,
+      no_writers_generation_count: sample.noWritersGeneration,
+      sample_rank: --instance.selected,
+      generation_rank: instance.selectedGeneration - generation,
+      absolute_generation_rank: generationOf(instance) - generation,
+      valid_data: sample.status === 0,
+    };
+    if (sample.status !== 0) return { data: undefined, key: this.codec.copyKey(instance.key), info } as Sample<T, Key>;
+    return { data: take ? (sample.data ?? this.#copyOf(sample)) : this.#copyOf(sample), info } as Sample<T, Key>;
+  }
+
+  /** CFT-2: a sample without data has only its key to go by. */
+  #passes(sample: Arrival, query: Filter): boolean {
+    if (sample.status === 0) return query.matches(this.#dataOf(sample));
+    return query.keyOnly && query.matches(sample.instance?.key);
+  }
+
+  #dataOf(sample: Arrival): unknown {
+    sample.data ??= this.#copyOf(sample);
+    return sample.data;
+  }
+
+  #copyOf({ bytes, start, end, data }: Arrival): unknown {
+    return bytes ? this.codec.readSample(bytes, start, end, false) : structuredClone(data);
+  }
+}
+
+function fits(instance: ReaderInstance, masks: StateMasks): boolean {
+  return (masks.view & instance.view) !== 0 && (masks.instance & instance.state) !== 0;
+}
+
+function generationOf(of: { disposedGeneration: number; noWritersGeneration: number }): number {
+  return of.disposedGeneration + of.noWritersGeneration;
+}
+
+/** Counts each instance's samples, and gives each instance a run of places in the result. */
+function tally(found: readonly Arrival[]): ReaderInstance[] {
+  const instances = [];
+  for (const sample of found) {
+    const { instance } = sample;
+    if (!instance) continue;
+    if (instance.selected++ === 0) {
+      instances.push(instance);
+      instance.selectedGeneration = 0;
+    }
+    instance.selectedGeneration = Math.max(instance.selectedGeneration, generationOf(sample));
+  }
+  let position = 0;
+  for (const instance of instances) {
+    instance.position = position;
+    position += instance.selected;
+  }
+  return instances;
+}

@@ -1,0 +1,52 @@
+export * from "./base/errors.js";
+export { HANDLE_NIL, type InstanceHandle_t } from "./base/handles.js";
+export {
+  DURATION_INFINITE,
+  DURATION_INFINITE_NSEC,
+  DURATION_INFINITE_SEC,
+  DURATION_ZERO,
+  DURATION_ZERO_NSEC,
+  DURATION_ZERO_SEC,
+  type Duration_t,
+  milliseconds,
+  seconds,
+  TIME_INVALID,
+  TIME_INVALID_NSEC,
+  TIME_INVALID_SEC,
+  type Time_t,
+} from "./base/time.js";
+export type { Input, TypeSupport } from "./cdr/type-support.js";
+export { DomainParticipantFactory, TheParticipantFactory } from "./dcps/domain/factory.js";
+export { type CloseResult, type DomainId_t, DomainParticipant } from "./dcps/domain/participant.js";
+export { Condition, GuardCondition, StatusCondition } from "./dcps/infrastructure/conditions.js";
+export { Entity } from "./dcps/infrastructure/entity.js";
+export type {
+  DataReaderListener,
+  DataWriterListener,
+  DomainParticipantListener,
+  Listener,
+  PublisherListener,
+  SubscriberListener,
+  TopicListener,
+} from "./dcps/infrastructure/listeners.js";
+export type { Statistics } from "./dcps/infrastructure/statistics.js";
+export * from "./dcps/infrastructure/statuses.js";
+export { WaitSet } from "./dcps/infrastructure/wait-set.js";
+export { DataWriter } from "./dcps/publication/data-writer.js";
+export { Publisher } from "./dcps/publication/publisher.js";
+export { DataReader } from "./dcps/subscription/data-reader.js";
+export { QueryCondition, ReadCondition } from "./dcps/subscription/read-conditions.js";
+export { Subscriber } from "./dcps/subscription/subscriber.js";
+export type {
+  BuiltinTopicKey_t,
+  ParticipantBuiltinTopicData,
+  PublicationBuiltinTopicData,
+  SubscriptionBuiltinTopicData,
+  TopicBuiltinTopicData,
+} from "./dcps/topic/builtin-data.js";
+export { ContentFilteredTopic, MultiTopic } from "./dcps/topic/derived-topics.js";
+export { Topic } from "./dcps/topic/topic.js";
+export { TopicDescription } from "./dcps/topic/topic-description.js";
+export type { Sample, SampleInfo } from "./history/sample.js";
+export * from "./history/states.js";
+export * from "./qos/index.js";
