@@ -1,11 +1,13 @@
 import * as dds from "../../src/index.js";
-import { Color, type Part, PartTypeSupport } from "../generated/types.js";
+import { Color, type Item, type Part, PartTypeSupport } from "../generated/types.js";
 import {
   about,
   choice,
   dispose,
   equal,
   found,
+  type ItemKey,
+  type ItemTopic,
   inOrder,
   PATIENCE,
   qos,
@@ -62,7 +64,7 @@ async function filteredPair(t: Stage, expression: string, parameters: string[] =
   return { topic, writer, reader };
 }
 
-function selected(reader: Reader, condition: dds.QueryCondition): Sample[] {
+function selected(reader: Reader, condition: dds.QueryCondition<Item, ItemKey>): Sample[] {
   return reader.read_w_condition(dds.LENGTH_UNLIMITED, condition);
 }
 
@@ -161,7 +163,7 @@ export const filters = about("filters", [
     topic.set_expression_parameters(["3"]);
     await send(writer, "a3 a4");
     takes(reader, "a2 a4");
-    const asTopic = topic as unknown as ReturnType<Stage["topic"]>;
+    const asTopic = topic as unknown as ItemTopic;
     yieldsNil(() => t.receiver.create_publisher().create_datawriter(asTopic));
   }),
 

@@ -50,8 +50,8 @@ export const lifespan = about("lifespan", [
 
   choice("LIFE-2", "an expired sample leaves every cache quietly, and is not delivered", async (t) => {
     const { writer, reader } = await t.pair({ ...qos.lifespan(SPAN), ...qos.transientLocal });
-    await sendAt(writer, "c1", ago(t.sender, 2 * SPAN));
     await send(writer, "a1");
+    await sendAt(writer, "c1", ago(t.sender, 2 * SPAN));
     holds(reader, "a1");
     await send(writer, "b1");
     const unread = reader.create_readcondition(dds.NOT_READ_SAMPLE_STATE);

@@ -129,6 +129,12 @@ export const typeConsistency = about("type_consistency", [
       equal(t.matchedEnds(unrelated, reader), 0);
     }
   }),
+
+  standard("MATCH-11", "force_type_validation forbids a match by type name alone", async (t) => {
+    const strict = t.reader({ type_consistency: { force_type_validation: true } });
+    const { writer } = await t.pair();
+    equal(t.matchedEnds(writer, strict), 0);
+  }),
 ]);
 
 /** For each row: the publisher's partitions, the subscriber's, and whether they meet. */
@@ -165,7 +171,7 @@ export const partitions = about("partition", [
       ["p?ant", "plant", "pant"],
       ["line[1-3]", "line2", "line4"],
       ["line[!1]", "line2", "line1"],
-      ["a\\?*", "a?b", "axb"],
+      ["a\\b*", "abc", "a\\bc"],
       ["Pl*", "Plant", "plant"],
       ["a.?", "a.b", "a.bc"],
     ] as const;

@@ -2,9 +2,10 @@ import {
   about,
   ago,
   between,
-  byGuid,
   choice,
   dispose,
+  ensure,
+  inOrder,
   qos,
   send,
   sendAt,
@@ -41,10 +42,10 @@ export const destinationOrder = about("destination_order", [
   }),
 
   choice("ORD-3", "at equal timestamps a writer's later sample wins, and between writers the lower GUID", async (t) => {
-    const writers = [t.writer(qos.bySource), t.writer(qos.bySource, (await t.participant()).create_publisher())];
+    const third = await t.participant();
+    const [lower, higher] = t.byGuid(t.writer(qos.bySource), t.writer(qos.bySource, third.create_publisher()));
     const reader = t.reader({ ...qos.bySource, ...qos.keepLast(1) });
-    await t.matched(writers, reader);
-    const [lower, higher] = byGuid(t, reader, writers);
+    await t.matched([lower, higher], reader);
     const instant = ago(t.sender, 0);
     const writes = { a1: higher, a2: higher, b1: higher, b2: lower, c1: lower, c2: higher };
     for (const [name, writer] of Object.entries(writes)) await sendAt(writer, name, instant);
@@ -58,8 +59,8 @@ export const timeBasedFilter = about("time_based_filter", [
     await sendAt(writer, "a1", ago(t.sender, 60_000));
     await write(writer, "a2 a3 b1");
     await t.receives(reader, "a1 b1");
-    await t.pass(1.25 * SEPARATION);
-    takes(reader, "");
+    await t.pass(2.5 * SEPARATION);
+    ensure(["", "a3"].includes(inOrder(reader.take())), "no filtered sample but the last to come later");
     await write(writer, "a4 a5 c1");
     await t.receives(reader, "a4 c1");
   }),

@@ -1,7 +1,6 @@
 import * as dds from "../../src/index.js";
 import {
   about,
-  byGuid,
   choice,
   deleteWriter,
   dispose,
@@ -81,10 +80,9 @@ export const ownership = about("ownership", [
 
   choice("OWN-4", "of two equally strong writers, every reader picks the one with the lower GUID", async (t) => {
     const third = await t.participant();
-    const writers = [t.writer(qos.exclusive), t.writer(qos.exclusive, third.create_publisher())];
+    const [lower, higher] = t.byGuid(t.writer(qos.exclusive), t.writer(qos.exclusive, third.create_publisher()));
     const [reader, other] = [t.reader(qos.exclusive), t.reader(qos.exclusive, third.create_subscriber())];
-    await t.matched(writers, [reader, other]);
-    const [lower, higher] = byGuid(t, reader, writers);
+    await t.matched([lower, higher], [reader, other]);
     await send(higher, "a1");
     await send(lower, "a2 b2");
     await send(higher, "a3 b3");

@@ -98,7 +98,6 @@ export const presentation = about("presentation", [
       await t.quiet();
       const loss = await writeAndLose(t, writer, "b1");
       publisher.end_coherent_changes();
-      await otherWriter.wait_for_acknowledgments(PATIENCE);
       await t.until(() => visible().length >= meanwhile.length);
       await t.quiet();
       equal(visible(), meanwhile);

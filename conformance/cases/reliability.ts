@@ -52,6 +52,10 @@ export const reliability = about("reliability", [
     "BEST_EFFORT drops a sample that a newer one has overtaken",
     async (t) => {
       const { writer, reader } = await t.pair(qos.bestEffort, qos.bestEffort);
+      await t.repeat(
+        () => write(writer, "a0"),
+        () => reader.read().length > 0,
+      );
       for (let value = 1; value <= 30; value++) {
         await write(writer, `a${value}`);
         await t.pass(2);
@@ -63,7 +67,7 @@ export const reliability = about("reliability", [
         values,
         values.toSorted((a, b) => a - b),
       );
-      ensure(values.length < 30, "some samples to be overtaken");
+      ensure(values.filter(Boolean).length < 30, "some samples to be overtaken");
     },
     { jitter: 60 },
   ),

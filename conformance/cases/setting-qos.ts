@@ -25,7 +25,7 @@ const FIXED_ON_ENDPOINTS = [
   qos.keepLast(2),
   qos.limits({ max_instances: 9 }),
   { representation: { value: [dds.XCDR2_DATA_REPRESENTATION] } },
-];
+] as const;
 const CHANGEABLE_ON_ENDPOINTS = [qos.userData(1), qos.deadline(5000), qos.budget(5)];
 
 /** Tries each change on a new entity: before it is enabled, and after. */

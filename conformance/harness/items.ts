@@ -5,6 +5,7 @@ import type { Item } from "../generated/types.js";
 import { equal, found } from "./expect.js";
 
 export type ItemKey = Pick<Item, "id">;
+export type ItemTopic = dds.Topic<Item, ItemKey>;
 export type Writer = dds.DataWriter<Item, ItemKey>;
 export type Reader = dds.DataReader<Item, ItemKey>;
 export type Sample = dds.Sample<Item, ItemKey>;

@@ -38,7 +38,7 @@ export function accessing<T>(subscriber: dds.Subscriber, access: () => T): T {
 }
 
 /** A query over samples in any state. */
-export function query(reader: Pick<Reader, "create_querycondition">, expression: string, parameters: string[] = []) {
+export function query<T, Key>(reader: dds.DataReader<T, Key>, expression: string, parameters: string[] = []) {
   const { ANY_SAMPLE_STATE, ANY_VIEW_STATE, ANY_INSTANCE_STATE } = dds;
   return reader.create_querycondition(ANY_SAMPLE_STATE, ANY_VIEW_STATE, ANY_INSTANCE_STATE, expression, parameters);
 }
@@ -46,14 +46,6 @@ export function query(reader: Pick<Reader, "create_querycondition">, expression:
 /** A listener with one callback, which adds `name` to `calls`. */
 export function recorder(calls: string[], name: string, callback: keyof dds.DomainParticipantListener): object {
   return { [callback]: () => void calls.push(name) };
-}
-
-/** Two writers that the reader has matched, the one with the lower GUID first. */
-export function byGuid(t: Stage, reader: Reader, writers: readonly Writer[]): [Writer, Writer] {
-  const guidOf = (writer: Writer) =>
-    Buffer.from(reader.get_matched_publication_data(found(t.publicationHandle(reader, writer))).key.value);
-  const [lower, higher] = writers.toSorted((a, b) => guidOf(a).compare(guidOf(b)));
-  return [found(lower), found(higher)];
 }
 
 interface BuiltinData {

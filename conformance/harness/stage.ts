@@ -2,7 +2,7 @@ import * as dds from "../../src/index.js";
 import { ItemTypeSupport } from "../generated/types.js";
 import type { World } from "../worlds/world.js";
 import { equal, found } from "./expect.js";
-import { byInstance, names, PATIENCE_MS, type Reader, type Sample, type Writer } from "./items.js";
+import { byInstance, type ItemTopic, names, PATIENCE_MS, type Reader, type Sample, type Writer } from "./items.js";
 import { keepAll, reliable, userData } from "./qos.js";
 import { Timeline } from "./timeline.js";
 
@@ -74,9 +74,9 @@ export class Stage extends Timeline {
   }
 
   /** The participant's topic of `Item`s by this name, which is made if need be. */
-  topic(participant: dds.DomainParticipant, name = TOPIC) {
-    const create = () => participant.create_topic(name, ItemTypeSupport);
-    return (participant.lookup_topicdescription(name) as ReturnType<typeof create> | undefined) ?? create();
+  topic(participant: dds.DomainParticipant, name = TOPIC): ItemTopic {
+    const known = participant.lookup_topicdescription(name) as ItemTopic | undefined;
+    return known ?? participant.create_topic(name, ItemTypeSupport);
   }
 
   publisher(qos: PublisherQos = {}): dds.Publisher {
@@ -150,6 +150,12 @@ export class Stage extends Timeline {
   async discovered(from = this.sender, to = this.receiver): Promise<void> {
     const name = `Marker${++this.#markers}`;
     await this.matched(this.writer({}, from.create_publisher(), name), this.reader({}, to.create_subscriber(), name));
+  }
+
+  /** Two writers of different participants, the one with the lower GUID first. */
+  byGuid(first: Writer, second: Writer): [Writer, Writer] {
+    const prefixOf = (writer: Writer) => this.world.idOf(writer.get_publisher().get_participant());
+    return prefixOf(first) < prefixOf(second) ? [first, second] : [second, first];
   }
 
   /** Takes samples until there are as many as expected, and compares them. */

@@ -8,6 +8,7 @@ import { afterAll, expect, test } from "vitest";
 import { ItemTypeSupport } from "../../conformance/generated/types.ts";
 import api from "../../conformance/spec/dcps-api.json" with { type: "json" };
 
+const exported = { ...dds };
 const { factory } = new SimulatedNetwork();
 const participant = await factory.create_participant(100);
 const topic = participant.create_topic("Items", ItemTypeSupport);
@@ -40,18 +41,18 @@ function inherited(table, name, field) {
 }
 
 test.each(Object.keys(examples))("%s is exported, with every operation", (name) => {
-  const holder = (operation) => (operation === "get_instance" ? dds[name] : examples[name]);
+  const holder = (operation) => (operation === "get_instance" ? exported[name] : examples[name]);
   const operations = inherited(api.classes, name, "operations");
   expect(operations.filter((operation) => typeof holder(operation)[operation] !== "function")).toEqual([]);
-  if (name !== "TypeSupport") expect(examples[name]).toBeInstanceOf(dds[name]);
+  if (name !== "TypeSupport") expect(examples[name]).toBeInstanceOf(exported[name]);
 });
 
 test("every return code has the standard's value", () => {
-  expect({ ...dds }).toMatchObject(api.return_codes);
+  expect(exported).toMatchObject(api.return_codes);
 });
 
 test.each(Object.entries(api.statuses))("%s has its bit and its fields", (name, { mask, struct, fields, entity }) => {
-  expect(dds[name]).toBe(mask);
+  expect(exported[name]).toBe(mask);
   if (struct)
     expect(Object.keys(examples[entity][`get_${name.toLowerCase()}`]())).toEqual(expect.arrayContaining(fields));
 });
@@ -60,8 +61,8 @@ test.each(Object.entries(api.policies))("%s has its id, its kinds and its defaul
   const idName = policy.xtypes
     ? policy.struct.replace(/(?<=.)[A-Z]/g, "_$&").toUpperCase()
     : `${name.replaceAll("_", "").toUpperCase()}_QOS_POLICY`;
-  expect(dds[`${idName}_ID`]).toBe(policy.id);
-  for (const kind of Object.values(policy.enums ?? {}).flat()) expect(dds[kind]).toBe(kind);
+  expect(exported[`${idName}_ID`]).toBe(policy.id);
+  for (const kind of Object.values(policy.enums ?? {}).flat()) expect(exported[kind]).toBe(kind);
   const holders = Object.keys(examples).filter((entity) => examples[entity].get_qos?.()[name]);
   expect(holders.sort()).toEqual(policy.applies_to.toSorted());
   for (const entity of holders) {
