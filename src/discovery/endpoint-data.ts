@@ -7,7 +7,7 @@ import { ParameterWriter } from "../rtps/parameter-writer.js";
 import { type Guid, guidOf, PARTICIPANT_ENTITY, prefixOf } from "../rtps/protocol.js";
 import { readQos, writeQos } from "./qos-parameters.js";
 
-interface AnnouncedQos {
+export interface AnnouncedQos {
   writer: OfferedQos;
   reader: RequestedQos;
   topic: TopicQos;
