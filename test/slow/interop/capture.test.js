@@ -1,0 +1,83 @@
+// What Wireshark makes of our traffic, and of the traffic that other tests say they rely on.
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { buildPeers } from "./build-peers.js";
+import { FAST, OURS, Program, twoHosts } from "./peer.js";
+
+const SUBMESSAGES = { ACKNACK: 0x06, HEARTBEAT: 0x07, GAP: 0x08, NACK_FRAG: 0x12, DATA: 0x15, DATA_FRAG: 0x16 };
+
+beforeAll(buildPeers, 300_000);
+
+/** Records a host's cable. `finish` gives a function that lists the packets that pass a display filter. */
+async function capture(side, other) {
+  const folder = mkdtempSync(join(tmpdir(), "dcps-capture-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const file = join(folder, "capture.pcapng");
+  const fields = ["-T", "fields", "-e", "udp.dstport"];
+  const tshark = new Program(side.host, ["tshark", "-i", "veth0", "-f", "udp", "-w", file, "-P", "-l", ...fields]);
+  // A datagram to a spare port shows that all before it has been recorded.
+  const mark = (port) =>
+    tshark.until(() => {
+      side.host.run("bash", ["-c", `echo > /dev/udp/${other.address}/${port}`]);
+      return tshark.lines.includes(`${port}`);
+    }, 60_000);
+  await mark(4001);
+  return async function finish() {
+    await mark(4002);
+    tshark.child.kill("SIGINT");
+    await tshark.exited;
+    const options = { encoding: "utf8", stdio: "pipe", maxBuffer: 2 ** 28 };
+    return (filter, ...more) =>
+      execFileSync("tshark", ["-r", file, "-Y", filter, ...more], options)
+        .split("\n")
+        .filter(Boolean);
+  };
+}
+
+test("tshark decodes every kind of message that we send, with nothing malformed", async (context) => {
+  const [near, far] = twoHosts(context);
+  const finish = await capture(near, far);
+  const [writer, reader] = [near, far].map((side) =>
+    side.start(OURS, { network: { interface: side.address, transport: "udp" } }),
+  );
+  const qos = { durability: "transient_local", partition: "plant", deadline: 60_000, strength: 3, lease: 60_000 };
+  await writer.create("writer", { ...qos, depth: 1, liveliness: "participant" });
+  await writer.send("write kept 1", "write b 2", "write b 3");
+  await reader.create("reader", qos);
+  await reader.samples(2);
+  far.host.lose(0.1, "meta l4proto udp");
+  await writer.send("write c 4 500001", "flush", "dispose b", "unregister c", "assert_participant", "assert_writer");
+  await writer.send("flush");
+  far.host.heal();
+  for (const type of ["Rich", "Mutable"]) {
+    for (const peer of [writer, reader])
+      await peer.create(peer === writer ? "writer" : "reader", { type, topic: type });
+    await writer.matched();
+    await writer.send("write a 1", "dispose a", "flush");
+  }
+  expect(await Promise.all([writer.stop(), reader.stop()])).toEqual([0, 0]);
+
+  const packets = await finish();
+  expect(packets("_ws.malformed || _ws.expert.severity >= warning || (!rtps && udp.dstport >= 7400)")).toEqual([]);
+  const sent = packets("rtps", "-T", "fields", "-e", "rtps.sm.id").flatMap((line) => line.split(",").map(Number));
+  expect(Object.keys(SUBMESSAGES).filter((name) => !sent.includes(SUBMESSAGES[name]))).toEqual([]);
+});
+
+test("a 40-character key that Fast DDS disposes by its hash alone is disposed", async (context) => {
+  const [near, far] = twoHosts(context);
+  const finish = await capture(near, far);
+  const [writer, reader] = [near.start(FAST), far.start(OURS)];
+  const key = "k".repeat(40);
+  await Promise.all([writer.create("writer"), reader.create("reader")]);
+  await Promise.all([writer.matched(), reader.matched()]);
+  await writer.send(`write ${key}`, "write other", "flush", `dispose ${key}`);
+  expect(await reader.awaitEvents("disposed")).toEqual([{ key }]);
+
+  const packets = await finish();
+  const disposals = `ip.src == ${near.address} && rtps.param.status_info`;
+  expect(packets(disposals)).not.toEqual([]);
+  expect(packets(`${disposals} && frame contains "${key}"`)).toEqual([]);
+});

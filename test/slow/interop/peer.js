@@ -1,0 +1,108 @@
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { vi } from "vitest";
+import { connect, createHost } from "../../support/namespaces.js";
+
+export const OURS = "dcps";
+export const CYCLONE = "Cyclone DDS";
+export const FAST = "Fast DDS";
+export const VENDORS = [CYCLONE, FAST];
+/** Each is the writer's vendor, then the reader's. */
+export const DIRECTIONS = VENDORS.flatMap((vendor) => [
+  [OURS, vendor],
+  [vendor, OURS],
+]);
+
+export const inCheckout = (path) => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
+export const BUILT = inCheckout("generated/interop");
+export const SOURCES = inCheckout("test/slow/interop/peers");
+
+/** A process in a host, and the lines that it has printed. */
+export class Program {
+  lines = [];
+  errors = "";
+
+  constructor(host, [command, ...args], env = {}) {
+    const clean = { PATH: process.env.PATH, ...env };
+    this.child = host.spawn(command, args, { env: clean });
+    this.exited = once(this.child, "close").then(([code]) => code);
+    this.child.stdin.on("error", () => {});
+    this.child.stderr.on("data", (text) => (this.errors += text));
+    createInterface({ input: this.child.stdout }).on("line", (line) => this.lines.push(line));
+  }
+
+  /** The fields of each event of this kind so far. */
+  events(kind) {
+    const lines = this.lines.filter((line) => line.startsWith(`{"event":"${kind}"`));
+    return lines.map((line) => JSON.parse(line)).map(({ event: _, ...fields }) => fields);
+  }
+
+  /** Waits until `condition` gives something truthy, and gives that. A failure shows what the program printed. */
+  until(condition, timeout = 20_000) {
+    const check = () => {
+      const result = condition();
+      if (result) return result;
+      throw new Error(`Waited for ${condition}\n${this.lines.slice(-20).join("\n")}\n${this.errors}`);
+    };
+    return vi.waitFor(check, { timeout, interval: 10 });
+  }
+
+  /** Waits for `count` events of a kind, and gives all that there are. */
+  async awaitEvents(kind, count = 1, timeout = undefined) {
+    await this.until(() => this.events(kind).length >= count, timeout);
+    return this.events(kind);
+  }
+}
+
+/** A participant of any vendor, driven by the commands that peers/dcps-peer.js lists. */
+export class Peer extends Program {
+  #sent = 0;
+
+  /** `network` and `nodeOptions` are for our peer. The others have their vendor's defaults. */
+  constructor(host, vendor, { network = {}, nodeOptions = [], env } = {}) {
+    const commands = {
+      [OURS]: [process.execPath, ...nodeOptions, `${SOURCES}/dcps-peer.js`, JSON.stringify(network)],
+      [CYCLONE]: [`${BUILT}/cyclone-peer`],
+      // Fast DDS leaves its shared memory behind when it is killed, so it gets a /dev/shm that ends with it.
+      [FAST]: ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs shm /dev/shm && exec "$0"', `${BUILT}/fastdds-peer`],
+    };
+    super(host, commands[vendor], env);
+  }
+
+  /** Runs commands, and waits until they are done. */
+  async send(...commands) {
+    this.child.stdin.write(`${commands.join("\n")}\n`);
+    this.#sent += commands.length;
+    await this.awaitEvents("done", this.#sent, 60_000);
+  }
+
+  create(role, { type = "Keyed", topic = "Interop", ...options } = {}) {
+    return this.send([role, type, topic, ...Object.entries(options).flat()].join(" "));
+  }
+
+  matched(count = 1) {
+    return this.until(() => this.events("matched").at(-1)?.count === count);
+  }
+
+  /** Waits for `count` intact samples, and gives all that there are, each as `key value`. */
+  async samples(count, timeout = undefined) {
+    return (await this.awaitEvents("sample", count, timeout)).map(({ key, value }) => `${key} ${value}`);
+  }
+
+  /** Deletes the participant in good order, and gives the exit code. */
+  stop() {
+    this.child.stdin.end();
+    return this.exited;
+  }
+}
+
+/** Two hosts on one cable, each with a function that starts a peer there. */
+export function twoHosts({ onTestFinished }) {
+  const hosts = [createHost(onTestFinished), createHost(onTestFinished)];
+  return connect(...hosts).map(({ name, address }, index) => ({
+    host: hosts[index],
+    address,
+    start: (vendor, options) => new Peer(hosts[index], vendor, { network: { interface: name }, ...options }),
+  }));
+}
