@@ -67,13 +67,15 @@ export const transportPriority = about("transport_priority", [
     const writers = [t.writerOn(topic, qos.blocking(PATIENCE_MS)), t.writerOn(topic, qos.blocking(PATIENCE_MS))];
     const reader = t.readerOn(t.receiver.create_topic("Bulk", BulkTypeSupport));
     await t.matched(writers, reader);
+    const arrivals: number[] = [];
+    reader.on("data_available", () => arrivals.push(...reader.take().map(({ info }) => info.publication_handle)));
     const sample = { bytes: new Uint8Array(BULK_BYTES) };
     for (const urgent of writers) {
       for (const writer of writers) writer.set_qos(qos.priority(writer === urgent ? 5 : -5));
       await Promise.all(writers.flatMap((writer) => Array.from({ length: BULK_SAMPLES }, () => writer.write(sample))));
-      await t.until(() => reader.read().length === 2 * BULK_SAMPLES);
-      const last = reader.take().slice(-BULK_SAMPLES / 4);
-      const stragglers = last.filter(({ info }) => info.publication_handle === t.publicationHandle(reader, urgent));
+      await t.until(() => arrivals.length === 2 * BULK_SAMPLES);
+      const last = arrivals.splice(0).slice(-BULK_SAMPLES / 4);
+      const stragglers = last.filter((handle) => handle === t.publicationHandle(reader, urgent));
       equal(stragglers.length, 0, "urgent samples among the last to arrive");
     }
   }),

@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import { expect } from "vitest";
 
 const main = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 
@@ -7,4 +8,14 @@ const main = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url
 export function conformance(args, preload = "") {
   const flags = ["--import", `data:text/javascript,${encodeURIComponent(preload)}`];
   return spawnSync(process.execPath, [...flags, main, "conformance", ...args], { encoding: "utf8", timeout: 500_000 });
+}
+
+export function expectAllToPass(network, transport) {
+  const { status, stdout, stderr } = conformance(["--network", network, "--transport", transport, "--json"]);
+  expect(stdout, stderr).not.toBe("");
+  const report = JSON.parse(stdout);
+  expect(report.cases.filter(({ passed }) => !passed)).toEqual([]);
+  expect(report).toMatchObject({ network, transport, failed: 0 });
+  expect(new Set(report.cases.flatMap(({ rules }) => rules)).size).toBe(168);
+  expect(status).toBe(0);
 }

@@ -4,8 +4,8 @@ import { compile } from "dcps/codegen";
 import { describe, expect, test } from "vitest";
 import { cases } from "../../conformance/cases/index.ts";
 import { caseName } from "../../conformance/report.ts";
-import { runCase } from "../../conformance/runner.ts";
 import api from "../../conformance/spec/dcps-api.json" with { type: "json" };
+import { expectAllToPass } from "./run-cli.js";
 
 const folder = new URL("../../conformance/", import.meta.url);
 const read = (path) => readFileSync(new URL(path, folder), "utf8");
@@ -49,11 +49,4 @@ describe("the suite", () => {
   });
 });
 
-describe("on the simulated network", () => {
-  for (const entry of cases) {
-    test(caseName(entry), async () => {
-      const { failure } = await runCase(entry, { network: "simulated", transport: "zmq", domain: 100 });
-      expect(failure).toBeUndefined();
-    });
-  }
-});
+test("every case passes on the simulated network", () => expectAllToPass("simulated", "zmq"));
