@@ -32,8 +32,12 @@ async function run(args: readonly string[]): Promise<void> {
 
 // Whoever read the output has gone, as `head` does once it has enough.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") console.error(`dcps: cannot write the output: ${error.message}`);
-  process.exit(error.code === "EPIPE" ? process.exitCode : EXIT_FAILURE);
+  if (error.code !== "EPIPE") {
+    console.error(`dcps: cannot write the output: ${error.message}`);
+    process.exitCode = EXIT_FAILURE;
+  }
+  // A command that is in a domain listens too, and says goodbye before it ends.
+  if (process.stdout.listenerCount("error") === 1) process.exit();
 });
 // With nowhere left to send messages, the exit code still tells the outcome.
 process.stderr.on("error", () => {});
@@ -43,7 +47,8 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT_USAGE;
   else if (isUsersMistake(error)) {
-    console.error(`dcps: ${error.message}`);
+    const { printable } = await import("../../codegen/diagnostics.js");
+    console.error(`dcps: ${error.message.split("\n").map(printable).join("\n")}`);
     process.exitCode = EXIT_FAILURE;
   } else throw error;
 }

@@ -1,0 +1,73 @@
+import { once } from "node:events";
+import { type Command, InvalidArgumentError } from "commander";
+import { printable } from "../../codegen/diagnostics.js";
+import type { CloseResult, DomainParticipant, DomainParticipantQos, PartialQos } from "../index.js";
+import { LAST_DOMAIN_ID } from "../transport/ports.js";
+
+/** What `addDomainOptions` adds to a command's flags. */
+export interface DomainFlags {
+  readonly domain: number;
+  readonly interface?: string[];
+  readonly peer?: string[];
+}
+
+/** What a shell reports for a program that Ctrl-C ended. */
+const EXIT_INTERRUPTED = 130;
+
+function parseDomain(text: string): number {
+  if (/^\s*\d+\s*$/.test(text) && Number(text) <= LAST_DOMAIN_ID) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from 0 to ${LAST_DOMAIN_ID}.`);
+}
+
+function addToList(text: string, earlier: string[] = []): string[] {
+  const entries = text.split(/[\s,]+/).filter(Boolean);
+  if (entries.length === 0) throw new InvalidArgumentError("It is empty.");
+  return [...earlier, ...entries];
+}
+
+export function addDomainOptions(command: Command): Command {
+  return command
+    .option("-d, --domain <id>", "the domain to join", parseDomain, 0)
+    .option(
+      "--interface <name>",
+      'a name, an address or "all"; may be repeated (default: DCPS_INTERFACE, else loopback)',
+      addToList,
+    )
+    .option("--peer <host>", "a host to announce to by unicast; may be repeated (default: DCPS_PEERS)", addToList);
+}
+
+export async function untilStopped(stop: AbortSignal): Promise<void> {
+  if (!stop.aborted) await once(stop, "abort");
+}
+
+/**
+ * Joins the domain as `name`, runs `work`, and leaves with a goodbye however it ends.
+ * `stop` aborts on Ctrl-C, on SIGTERM and when the output is closed. `work` should then return, or reject if it was
+ * cut short. A second Ctrl-C ends the process at once.
+ */
+export async function withParticipant(
+  flags: DomainFlags,
+  name: string,
+  work: (participant: DomainParticipant, stop: AbortSignal) => Promise<void>,
+  network: PartialQos<DomainParticipantQos>["network"] = {},
+): Promise<CloseResult> {
+  const stopper = new AbortController();
+  const stop = () => stopper.abort();
+  process.once("SIGINT", stop).once("SIGTERM", stop).stdout.on("error", stop);
+  // Warnings quote names from the network, which Node would print as they are.
+  process.removeAllListeners("warning").on("warning", ({ message }) => console.error(`dcps: ${printable(message)}`));
+  const { TheParticipantFactory } = await import("../index.js");
+  const given = { ...(flags.interface && { interface: flags.interface }), ...(flags.peer && { peers: flags.peer }) };
+  const participant = await TheParticipantFactory.create_participant(flags.domain, {
+    network: { name, ...network, ...given },
+  });
+  try {
+    await work(participant, stopper.signal);
+  } catch (error) {
+    if (!stopper.signal.aborted || (error as Error).name !== "AbortError") throw error;
+    process.exitCode = EXIT_INTERRUPTED;
+  } finally {
+    await participant.close();
+  }
+  return participant.close();
+}
