@@ -7,7 +7,7 @@ export function suggestion(name: string, candidates: Iterable<string>): string {
 function nearestName(name: string, candidates: Iterable<string>): string | undefined {
   const typed = simplify(name);
   let nearest: string | undefined;
-  let least = Math.max(2, typed.length / 3) + 0.1;
+  let least = Math.min(Math.max(2, typed.length / 3), typed.length / 2) + 0.1;
   for (const candidate of candidates) {
     const known = simplify(candidate);
     if (known === typed) return candidate;

@@ -1,0 +1,183 @@
+import { EventEmitter } from "eventemitter3";
+import { durationArgument } from "../base/time.js";
+import { formatValue } from "../config/check.js";
+import { suggestion } from "../config/nearest-name.js";
+import {
+  type CloseResult,
+  DdsError,
+  DomainParticipantFactory,
+  DURATION_ZERO,
+  type Duration_t,
+  RETCODE_ALREADY_DELETED,
+  RETCODE_BAD_PARAMETER,
+  seconds,
+} from "../index.js";
+import {
+  bytesOf,
+  checkOptions,
+  checkReceiver,
+  checkSendOptions,
+  type SendOptions,
+  WAIT_OPTIONS,
+  type WaitOptions,
+} from "./arguments.js";
+import { type BusConfig, loadSettings } from "./config.js";
+import type { NodeInfo } from "./directory.js";
+import type { Receiver } from "./inbox.js";
+import type { Outbox } from "./outbox.js";
+import { Station } from "./station.js";
+
+/** What a `Bus` emits. */
+export interface BusEvents {
+  /** A node has appeared in a domain. */
+  "node-up": (node: NodeInfo) => void;
+  /** A node has closed, or has been silent for its `lease_duration`. */
+  "node-down": (node: NodeInfo) => void;
+  /** The receiver threw or rejected. With no handler, that is an uncaught exception. */
+  error: (error: unknown) => void;
+}
+
+/** How `Bus.open` differs from the usual. */
+export interface BusOptions {
+  /** Where participants come from, such as a `SimulatedNetwork`'s factory. */
+  readonly factory?: DomainParticipantFactory;
+}
+
+interface Route {
+  readonly station: Station;
+  readonly outbox: Outbox;
+}
+
+const DEFAULT_CONFIG = "sdds.xml";
+const DEFAULT_PATIENCE = seconds(5);
+
+/** One node on the bus. */
+export class Bus extends EventEmitter<BusEvents> {
+  /** What subscribers see as the source of this node's messages. */
+  readonly name: string;
+  readonly #stations: Station[] = [];
+  readonly #routes = new Map<string, Route[]>();
+  readonly #listener = {
+    receiver: undefined as Receiver | undefined,
+    onNode: (event: "node-up" | "node-down", node: NodeInfo) => this.emit(event, structuredClone(node)),
+    onError: (error: unknown) => this.#report(error),
+  };
+  #closing: Promise<CloseResult> | undefined;
+
+  private constructor(name: string) {
+    super();
+    this.name = name;
+  }
+
+  /**
+   * Starts a node from an XML or JSON file, or from an object; by default from `DCPS_CONFIG`, else `./sdds.xml`.
+   * Resolves once the nodes already running have answered, so that a send straight after it reaches them.
+   */
+  static async open(config?: string | URL | BusConfig, options: BusOptions = {}): Promise<Bus> {
+    const { network, domains } = await loadSettings(config ?? (process.env.DCPS_CONFIG || DEFAULT_CONFIG));
+    const factory = options.factory ?? DomainParticipantFactory.get_instance();
+    const bus = new Bus(network.name);
+    const results = await Promise.allSettled(
+      domains.map((domain) => Station.open(factory, network, domain, bus.#listener)),
+    );
+    for (const result of results) if (result.status === "fulfilled") bus.#add(result.value);
+    const failure = results.find((result) => result.status === "rejected");
+    if (!failure) return bus;
+    await bus.close({ max_wait: DURATION_ZERO });
+    throw failure.reason;
+  }
+
+  /** Sets the one function that gets every message. Until there is one, messages wait for it. */
+  setReceiver(receiver: Receiver): void {
+    this.#checkOpen();
+    checkReceiver(receiver);
+    this.#listener.receiver = receiver;
+    // As in DCPS, no callback runs inside the call that sets it.
+    queueMicrotask(() => {
+      for (const { inboxes } of this.#stations) for (const inbox of inboxes) void inbox.drain();
+    });
+  }
+
+  /**
+   * Sends bytes, or a string as UTF-8, to the topic's present subscribers. The data is copied during the call.
+   * On a reliable topic, resolves once there is room, so awaiting it keeps pace with the slowest subscriber.
+   */
+  send(topic: string, data: Uint8Array | string, options: SendOptions = {}): Promise<void> {
+    try {
+      const { priority, domain } = checkSendOptions(options);
+      const bytes = bytesOf(data);
+      const sends = this.#routesOf(topic, domain).map(({ outbox }) => outbox.send(this.name, bytes, priority));
+      return sends.length === 1 && sends[0] ? sends[0] : Promise.all(sends).then(() => {});
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  /** The other nodes that are up: one entry for each domain in which a node is seen. */
+  nodes(): NodeInfo[] {
+    return this.#closing ? [] : structuredClone(this.#stations.flatMap(({ directory }) => directory.nodes));
+  }
+
+  /** Resolves once the topic has `count` subscribers that the next send will reach, in `domain` or in each. */
+  async waitForSubscribers(topic: string, count = 1, options: WaitOptions = {}): Promise<void> {
+    const { domain, max_wait, signal } = checkOptions(options, WAIT_OPTIONS);
+    const routes = this.#routesOf(topic, domain);
+    await Promise.all(routes.map(({ outbox }) => outbox.writer.wait_for_matched(count, max_wait, signal)));
+    const unreliable = routes.filter(({ outbox }) => !outbox.settings.reliable);
+    await Promise.all(unreliable.map(({ station }) => station.directory.shakeHands()));
+  }
+
+  /**
+   * Stops receiving, lets reliable subscribers take what was sent, and leaves. It gives up on them once they have
+   * taken nothing for `max_wait` (5 s). It is safe to call twice, and inside the receiver.
+   */
+  async close({ max_wait = DEFAULT_PATIENCE }: { max_wait?: Duration_t } = {}): Promise<CloseResult> {
+    durationArgument(max_wait, "max_wait");
+    this.#listener.receiver = undefined;
+    this.#closing ??= Promise.all(this.#stations.map((station) => station.close(max_wait))).then((counts) => ({
+      undelivered: counts.reduce((sum, count) => sum + count, 0),
+    }));
+    return this.#closing;
+  }
+
+  /** The same as `close`, for `await using`. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.close();
+  }
+
+  #add(station: Station): void {
+    this.#stations.push(station);
+    for (const outbox of station.outboxes) {
+      const { name } = outbox.settings;
+      this.#routes.set(name, [...(this.#routes.get(name) ?? []), { station, outbox }]);
+    }
+  }
+
+  #routesOf(topic: string, domain: number | undefined): readonly Route[] {
+    this.#checkOpen();
+    const all = this.#routes.get(topic) ?? [];
+    const routes = domain === undefined ? all : all.filter(({ station }) => station.domain === domain);
+    if (routes.length > 0) return routes;
+    const published = this.#stations.map(({ domain, outboxes }) => {
+      const names = outboxes.map(({ settings }) => formatValue(settings.name));
+      return `${names.join(", ") || "nothing"} in domain ${domain}`;
+    });
+    const problem =
+      all.length > 0 ? ` in domain ${formatValue(domain)}.` : `.${suggestion(String(topic), this.#routes.keys())}`;
+    throw new DdsError(
+      RETCODE_BAD_PARAMETER,
+      `The node ${formatValue(this.name)} is not configured to publish ${formatValue(topic)}${problem} It publishes ${published.join("; ")}.`,
+    );
+  }
+
+  #checkOpen(): void {
+    if (this.#closing) throw new DdsError(RETCODE_ALREADY_DELETED, `The node ${formatValue(this.name)} is closed.`);
+  }
+
+  /** On a tick of its own, so that neither a handler that throws nor the lack of one can stop delivery. */
+  #report(error: unknown): void {
+    process.nextTick(() => {
+      if (!this.emit("error", error)) throw error;
+    });
+  }
+}

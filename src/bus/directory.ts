@@ -1,0 +1,131 @@
+import { randomUUID } from "node:crypto";
+import {
+  ALIVE_INSTANCE_STATE,
+  type DataReader,
+  type DataWriter,
+  type DomainParticipant,
+  milliseconds,
+  type Publisher,
+  RELIABLE_RELIABILITY_QOS,
+  type Subscriber,
+  seconds,
+  TRANSIENT_LOCAL_DURABILITY_QOS,
+} from "../index.js";
+import { Sdds } from "./generated/bus.js";
+import { inTime, pause } from "./waits.js";
+
+/** Another node, as seen in one domain. */
+export interface NodeInfo {
+  readonly name: string;
+  readonly domain: number;
+  readonly publishes: readonly string[];
+  readonly subscribes: readonly string[];
+  /** A running node is heard about once a second, even when it has nothing to send. */
+  readonly lastHeard: Date;
+}
+
+type NodeKey = Pick<Sdds.Node, "id">;
+export type NodeEvent = "node-up" | "node-down";
+
+/** The `user_data` that tells a node's participant from others in the domain. */
+export const NODE_MARK = Buffer.from("sdds");
+
+const NODES_TOPIC = "sdds/nodes";
+const REPEAT_PERIOD = seconds(1);
+const HIGHEST_PRIORITY = 0x7fffffff;
+/** Nothing says how many nodes there are, so they get this long to answer our announcement. */
+const ANSWER_TIME = milliseconds(300);
+// A node that answered and then died must not hold us up until its lease ends.
+const POLL_PERIOD = milliseconds(10);
+const MAX_POLLS = 300;
+const ACKNOWLEDGEMENT_TIME = seconds(2);
+const NODES_QOS = {
+  reliability: { kind: RELIABLE_RELIABILITY_QOS },
+  durability: { kind: TRANSIENT_LOCAL_DURABILITY_QOS },
+} as const;
+
+/** Describes this node to the others in a domain, and keeps the table of them. */
+export class Directory {
+  readonly #participant: DomainParticipant;
+  readonly #self: Sdds.Node;
+  readonly #reader: DataReader<Sdds.Node, NodeKey>;
+  readonly #writer: DataWriter<Sdds.Node, NodeKey>;
+  readonly #notify: (event: NodeEvent, node: NodeInfo) => void;
+  /** By id, the one heard last at the end. A node restarted within its old lease is here twice. */
+  readonly #runs = new Map<string, NodeInfo>();
+
+  /** Create it after the node's other endpoints. They are announced in order, so whoever has matched these knows all. */
+  constructor(
+    publisher: Publisher,
+    subscriber: Subscriber,
+    description: Omit<Sdds.Node, "id">,
+    notify: (event: NodeEvent, node: NodeInfo) => void,
+  ) {
+    this.#participant = publisher.get_participant();
+    this.#self = { id: randomUUID(), ...description };
+    this.#notify = notify;
+    const topic = this.#participant.create_topic(NODES_TOPIC, Sdds.NodeTypeSupport);
+    this.#reader = subscriber.create_datareader(topic, NODES_QOS, { on_data_available: () => this.#update() });
+    // The deadline serves as the timer, so that it follows the participant's clock, real or simulated.
+    this.#writer = publisher.create_datawriter(
+      topic,
+      { ...NODES_QOS, deadline: { period: REPEAT_PERIOD }, transport_priority: { value: HIGHEST_PRIORITY } },
+      { on_offered_deadline_missed: (writer) => writer.write(this.#self) },
+    );
+  }
+
+  get nodes(): NodeInfo[] {
+    return [...new Map(Array.from(this.#runs.values(), (node) => [node.name, node])).values()];
+  }
+
+  /** Resolves once we and each node that is already running know each other's topics. */
+  async join(): Promise<void> {
+    await this.#writer.write(this.#self);
+    await pause(this.#participant, ANSWER_TIME);
+    await this.shakeHands();
+  }
+
+  /** Resolves once the nodes in sight know our writers. Until then, they would drop an unreliable message. */
+  async shakeHands(): Promise<void> {
+    for (let poll = 0; poll < MAX_POLLS && !this.#knowsAllInSight(); poll++)
+      await pause(this.#participant, POLL_PERIOD);
+    await inTime(this.#writer.wait_for_acknowledgments(ACKNOWLEDGEMENT_TIME));
+  }
+
+  #knowsAllInSight(): boolean {
+    const participant = this.#participant;
+    const isNode = (handle: number) =>
+      NODE_MARK.equals(participant.get_discovered_participant_data(handle).user_data.value);
+    const inSight = participant.get_discovered_participants().filter(isNode).length;
+    // Our own reader is a match too.
+    return this.#runs.size >= inSight && this.#writer.get_matched_subscriptions().length > inSight;
+  }
+
+  #update(): void {
+    const { sec, nanosec } = this.#participant.get_current_time();
+    const domain = this.#participant.get_domain_id();
+    for (const { data, key, info } of this.#reader.take()) {
+      const id = data ? data.id : key.id;
+      if (id === this.#self.id) continue;
+      if (!data || info.instance_state !== ALIVE_INSTANCE_STATE) {
+        this.#forget(id);
+        continue;
+      }
+      const { name, publishes, subscribes } = data;
+      const node = { name, domain, publishes, subscribes, lastHeard: new Date(sec * 1000 + nanosec / 1e6) };
+      const isNewName = !this.#runs.delete(id) && !this.#has(name);
+      this.#runs.set(id, node);
+      if (isNewName) this.#notify("node-up", node);
+    }
+  }
+
+  #forget(id: string): void {
+    const node = this.#runs.get(id);
+    this.#runs.delete(id);
+    if (node && !this.#has(node.name)) this.#notify("node-down", node);
+  }
+
+  #has(name: string): boolean {
+    return [...this.#runs.values()].some((node) => node.name === name);
+  }
+}

@@ -1,0 +1,84 @@
+import {
+  type DomainParticipant,
+  type DomainParticipantFactory,
+  type Duration_t,
+  milliseconds,
+  type NetworkQosPolicy,
+  type Subscriber,
+} from "../index.js";
+import type { DomainSettings } from "./config.js";
+import { Directory, NODE_MARK, type NodeEvent, type NodeInfo } from "./directory.js";
+import { Sdds } from "./generated/bus.js";
+import { type Consumer, Inbox } from "./inbox.js";
+import { Outbox } from "./outbox.js";
+import { inTime } from "./waits.js";
+
+/** For the goodbye alone: the messages have had their time by then. */
+const FAREWELL_TIME = milliseconds(200);
+
+export interface StationListener extends Consumer {
+  onNode(event: NodeEvent, node: NodeInfo): void;
+}
+
+/** A node's presence in one domain: a participant, with an outbox or inbox for each topic. */
+export class Station {
+  readonly domain: number;
+  readonly outboxes: readonly Outbox[];
+  readonly inboxes: readonly Inbox[];
+  readonly directory: Directory;
+  readonly #participant: DomainParticipant;
+  readonly #subscriber: Subscriber;
+
+  static async open(
+    factory: DomainParticipantFactory,
+    network: NetworkQosPolicy,
+    settings: DomainSettings,
+    listener: StationListener,
+  ): Promise<Station> {
+    const qos = { network, user_data: { value: NODE_MARK }, entity_factory: { autoenable_created_entities: true } };
+    const participant = await factory.create_participant(settings.id, qos);
+    try {
+      participant.on("error", listener.onError);
+      participant.enable();
+      const station = new Station(participant, network.name, settings, listener);
+      await station.directory.join();
+      return station;
+    } catch (error) {
+      await participant.close();
+      throw error;
+    }
+  }
+
+  private constructor(
+    participant: DomainParticipant,
+    name: string,
+    { id, publishes, subscribes }: DomainSettings,
+    listener: StationListener,
+  ) {
+    const publisher = participant.create_publisher();
+    const subscriber = participant.create_subscriber();
+    const topicOf = (topic: { name: string }) => participant.create_topic(topic.name, Sdds.MessageTypeSupport);
+    const namesOf = (topics: readonly { name: string }[]) => topics.map((topic) => topic.name);
+    this.domain = id;
+    this.#participant = participant;
+    this.#subscriber = subscriber;
+    this.outboxes = publishes.map((topic) => new Outbox(publisher, topicOf(topic), topic));
+    this.inboxes = subscribes.map((topic) => new Inbox(subscriber, topicOf(topic), topic, listener));
+    const description = { name, publishes: namesOf(publishes), subscribes: namesOf(subscribes) };
+    this.directory = new Directory(publisher, subscriber, description, listener.onNode);
+  }
+
+  /** Waits for as long as subscribers keep taking what was sent. Gives the number of messages that they did not. */
+  async close(patience: Duration_t): Promise<number> {
+    // Readers go first, or two nodes that close together would wait for each other.
+    this.#subscriber.delete_contained_entities();
+    const writers = this.outboxes.flatMap((outbox) => outbox.writers);
+    const backlog = () => writers.reduce((sum, writer) => sum + writer.get_statistics().backlog, 0);
+    for (let before = Infinity, now = backlog(); now > 0 && now < before; [before, now] = [now, backlog()]) {
+      await Promise.all(writers.map((writer) => inTime(writer.wait_for_acknowledgments(patience))));
+    }
+    const undelivered = backlog();
+    await this.#participant.close({ max_wait: FAREWELL_TIME });
+    return undelivered;
+  }
+}
