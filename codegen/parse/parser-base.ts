@@ -1,4 +1,5 @@
-import { EmbeddedActionsParser, EOF, type IToken, isRecognitionException, tokenLabel } from "chevrotain";
+import type { IToken } from "chevrotain";
+import { EmbeddedActionsParser, EOF, isRecognitionException, tokenLabel } from "../chevrotain.js";
 import { Diagnostics, quote } from "../diagnostics.js";
 import { LIMITS } from "../limits.js";
 import type { CompileOptions } from "../options.js";

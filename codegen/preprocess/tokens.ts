@@ -1,4 +1,5 @@
-import { createToken, type IToken, Lexer, type TokenType } from "chevrotain";
+import type { IToken, TokenType } from "chevrotain";
+import { createToken, Lexer } from "../chevrotain.js";
 import { LIMITS } from "../limits.js";
 import type { SourceFile, Span } from "../source-file.js";
 
