@@ -67,9 +67,17 @@ export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
     this.#encode(target, this.#write, sample, (encoding === "XCDR1" ? this.#xcdr1 : this.#xcdr2) | LITTLE_ENDIAN);
   }
 
-  /** The key goes flat, under the header of a final type: the only form that Cyclone DDS 0.10 reads rightly. */
+  /**
+   * The key goes flat, whatever the header says: Cyclone DDS 0.10 refuses any header but the type's own, and misreads
+   * the lengths that would frame it. In XCDR1 it has only final types, so there the header can tell the truth.
+   */
   writeKey(target: PayloadTarget, sample: unknown, encoding: Encoding): void {
-    this.#encode(target, this.#writeKey, sample, (encoding === "XCDR1" ? XCDR1_IDS : XCDR2_IDS).final | LITTLE_ENDIAN);
+    this.#encode(
+      target,
+      this.#writeKey,
+      sample,
+      (encoding === "XCDR1" ? XCDR1_IDS.final : this.#xcdr2) | LITTLE_ENDIAN,
+    );
   }
 
   readSample(bytes: Buffer, start: number, end: number, mayView: boolean): T {
@@ -91,22 +99,21 @@ export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
     );
   }
 
-  /** Vendors send a key framed or flat under the same header. The framed form, with its lengths, is tried first. */
+  /** Vendors send a key flat or framed under the same header. It is flat if that accounts for all its bytes. */
   readKey(bytes: Buffer, start: number, end: number): Key {
     reader.mayView = false;
-    let id = reader.open(this.#name, bytes, start, end);
-    const { readFramedKey } = this.functions;
-    if (readFramedKey && (id === this.#xcdr1 || id === this.#xcdr2) && id !== XCDR1_IDS.final) {
-      try {
-        const key = readFramedKey(reader);
-        if (reader.close() < 4) return key;
-      } catch (error) {
-        if (!(error instanceof DdsError)) throw error;
-      }
-      id = reader.open(this.#name, bytes, start, end);
+    const id = reader.open(this.#name, bytes, start, end);
+    const ownHeader = id === this.#xcdr1 || id === this.#xcdr2;
+    if (!ownHeader && id !== XCDR1_IDS.final && id !== XCDR2_IDS.final) this.#refuseEncapsulation(id);
+    const readFramedKey = ownHeader ? this.functions.readFramedKey : undefined;
+    try {
+      const key = this.#readKey(reader);
+      if (reader.close() < 4 || !readFramedKey) return key;
+    } catch (error) {
+      if (!(error instanceof DdsError) || !readFramedKey) throw error;
     }
-    if (id > XCDR2_IDS.mutable || id === 4) this.#refuseEncapsulation(id);
-    const key = this.#readKey(reader);
+    reader.open(this.#name, bytes, start, end);
+    const key = readFramedKey(reader);
     reader.close();
     return key;
   }
@@ -126,11 +133,7 @@ export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
 
   readonly #copyKey = (target: PayloadTarget, sample: unknown): Key => {
     this.writeKey(target, sample, "XCDR2");
-    reader.mayView = false;
-    reader.open(this.#name, target.bytes, target.start, target.end);
-    const key = this.#readKey(reader);
-    reader.close();
-    return key;
+    return this.readKey(target.bytes, target.start, target.end);
   };
 
   keyHash(sample: unknown): Uint8Array {

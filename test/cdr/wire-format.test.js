@@ -150,6 +150,13 @@ describe("keys", () => {
     }
   });
 
+  test("a key is written flat under its type's header, as Cyclone DDS 0.10.2 writes it", async () => {
+    const { codec } = await typeOf("@mutable struct S { @id(9) @key long a; @id(2) @key string<4> b; long c; };");
+    const target = targetOf();
+    codec.writeKey(target, { a: 0x7fffffff, b: "   a" }, "XCDR2");
+    expect(hex(target.bytes.subarray(target.start, target.end))).toBe("000b0000050000002020206100000000ffffff7f");
+  });
+
   test("instance keys are equal exactly when the bytes are", async () => {
     const { A, B, C } = await typesOf(
       "module A { struct S { @key string k; }; }; module B { struct S { @key float k; }; }; module C { struct S { @key string a; @key string b; }; };",
