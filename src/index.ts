@@ -47,6 +47,8 @@ export type {
 export { ContentFilteredTopic, MultiTopic } from "./dcps/topic/derived-topics.js";
 export { Topic } from "./dcps/topic/topic.js";
 export { TopicDescription } from "./dcps/topic/topic-description.js";
+export type { Mismatch } from "./discovery/mismatches.js";
+export type { ParticipantDetails } from "./discovery/peer-details.js";
 export type { Sample, SampleInfo } from "./history/sample.js";
 export * from "./history/states.js";
 export * from "./qos/index.js";

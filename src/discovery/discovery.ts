@@ -1,3 +1,4 @@
+import type { InstanceHandle_t } from "../base/handles.js";
 import type { GuidPrefix, Transport } from "../base/network.js";
 import { Timer } from "../base/timers.js";
 import type { DomainParticipantQos } from "../qos/entity-qos.js";
@@ -35,6 +36,8 @@ export interface DiscoveryListener {
   onPeerRemoved(peer: RemotePeer): void;
   onEndpoint(endpoint: Endpoint, isNew: boolean): void;
   onEndpointRemoved(endpoint: Endpoint): void;
+  /** `isCaughtUp` may have become true. */
+  onCaughtUp(): void;
   onInconsistentTopic(topicName: string, explanation: string): void;
   onLimitReached(limit: "max_peers" | "max_endpoints"): void;
 }
@@ -72,6 +75,7 @@ export class Discovery {
     this.#remote = new RemoteEndpoints(max_endpoints, {
       onEndpoint: (endpoint, isNew) => this.#admit(endpoint, isNew),
       onEndpointRemoved: (endpoint, why) => this.#dismiss(endpoint, why),
+      onCaughtUp: () => listener.onCaughtUp(),
       onLimitReached: () => listener.onLimitReached("max_endpoints"),
     });
     this.#announcer = new Announcer(router, transport, () => this.peers.all);
@@ -82,6 +86,11 @@ export class Discovery {
   /** Other participants' writers, readers and topics, bar those ignored. */
   get remoteEndpoints(): Endpoint[] {
     return this.#remote.all.filter((endpoint) => !this.#isIgnored(endpoint));
+  }
+
+  remoteEndpoint(handle: InstanceHandle_t): Endpoint | undefined {
+    const endpoint = this.#remote.get(handle);
+    return endpoint && !this.#isIgnored(endpoint) ? endpoint : undefined;
   }
 
   /** Whether every known peer has told of all the endpoints that it had when we met it. */
@@ -163,6 +172,7 @@ export class Discovery {
     this.#remote.removeAllOf(peer, why);
     for (const channel of this.#allChannels()) channel.disconnect(peer);
     this.listener.onPeerRemoved(peer);
+    this.listener.onCaughtUp();
   }
 
   #allChannels(): BuiltinChannel[] {

@@ -1,4 +1,4 @@
-import { newHandle } from "../base/handles.js";
+import { type InstanceHandle_t, newHandle } from "../base/handles.js";
 import { standardQos, type TopicQos } from "../qos/entity-qos.js";
 import { Pid } from "../rtps/parameter-ids.js";
 import { ParameterList } from "../rtps/parameter-list.js";
@@ -13,6 +13,7 @@ import type { Departure } from "./peer-table.js";
 export interface EndpointListener {
   onEndpoint(endpoint: Endpoint, isNew: boolean): void;
   onEndpointRemoved(endpoint: Endpoint, why: Departure): void;
+  onCaughtUp(): void;
   onLimitReached(): void;
 }
 
@@ -21,8 +22,8 @@ export class RemoteEndpoints {
   readonly #byPeer = new Map<Peer, Map<Guid, Endpoint>>();
   /** Those that a peer has yet to announce again, after we missed some of its changes. */
   readonly #unconfirmed = new WeakSet<Endpoint>();
+  readonly #byHandle = new Map<InstanceHandle_t, Endpoint>();
   readonly #impliedTopics = new WeakMap<Peer, Set<string>>();
-  #count = 0;
 
   constructor(
     private readonly maxEndpoints: number,
@@ -31,6 +32,10 @@ export class RemoteEndpoints {
 
   get all(): Endpoint[] {
     return [...this.#byPeer.values()].flatMap((endpoints) => [...endpoints.values()]);
+  }
+
+  get(handle: InstanceHandle_t): Endpoint | undefined {
+    return this.#byHandle.get(handle);
   }
 
   channelListener(role: Role): ChannelListener {
@@ -42,6 +47,7 @@ export class RemoteEndpoints {
       },
       onCaughtUp: (peer) => {
         for (const endpoint of ofRole(peer)) if (this.#unconfirmed.has(endpoint)) this.#remove(endpoint, "left");
+        this.listener.onCaughtUp();
       },
     };
   }
@@ -90,19 +96,19 @@ export class RemoteEndpoints {
       known.data = data;
       this.#unconfirmed.delete(known);
       this.listener.onEndpoint(known, false);
-    } else if (this.#count >= this.maxEndpoints) {
+    } else if (this.#byHandle.size >= this.maxEndpoints) {
       this.listener.onLimitReached();
     } else {
       const endpoint = { role, handle: newHandle(), peer, data };
       this.#byPeer.set(peer, endpoints.set(data.guid, endpoint));
-      this.#count++;
+      this.#byHandle.set(endpoint.handle, endpoint);
       this.listener.onEndpoint(endpoint, true);
     }
   }
 
   #remove(endpoint: Endpoint, why: Departure): void {
     this.#byPeer.get(endpoint.peer)?.delete(endpoint.data.guid);
-    this.#count--;
+    this.#byHandle.delete(endpoint.handle);
     this.listener.onEndpointRemoved(endpoint, why);
   }
 }

@@ -22,6 +22,10 @@ export function speaksOurWire(properties: Properties): boolean {
   return properties.get(WIRE)?.split(",").includes(WIRE_VERSION) ?? false;
 }
 
+export function hostNameOf(properties: Properties): string | undefined {
+  return properties.get(HOST_NAME);
+}
+
 export function zmqPortOf(properties: Properties): number | undefined {
   const port = Number(properties.get(ZMQ_PORT));
   const readsZmq = speaksOurWire(properties) && properties.get(LINKS)?.split(",").includes("zmq");

@@ -10,6 +10,8 @@ type RxoQos = OfferedQos | RequestedQos;
 
 interface RxoRule {
   readonly id: policy.QosPolicyId_t;
+  /** The policy, as QoS objects name it. */
+  readonly name: string;
   /** Undefined if the offer meets the request; else both values and the remedy. */
   conflict(offered: RxoQos, requested: RxoQos): string | undefined;
 }
@@ -42,6 +44,7 @@ function rule<V>(
   const [source, sink] = id === policy.PRESENTATION_QOS_POLICY_ID ? GROUPS : ENDPOINTS;
   return {
     id,
+    name: field.slice(0, field.indexOf(".")),
     conflict(offered, requested) {
       if (holds(read(offered), read(requested))) return undefined;
       const [offer, request] = [format(read(offered)), format(read(requested))];
@@ -113,7 +116,7 @@ const RXO_RULES: readonly RxoRule[] = [
     (qos) => qos.destination_order.kind,
     atLeast(policy.DESTINATION_ORDER_KINDS),
   ),
-  { id: policy.DATA_REPRESENTATION_QOS_POLICY_ID, conflict: representationConflict },
+  { id: policy.DATA_REPRESENTATION_QOS_POLICY_ID, name: "representation", conflict: representationConflict },
 ];
 
 /** Every failing policy, each once: the incompatible-QoS statuses keep a count for each. */
@@ -121,7 +124,17 @@ export function incompatiblePolicies(offered: OfferedQos, requested: RequestedQo
   return [...new Set(RXO_RULES.filter((row) => row.conflict(offered, requested)).map((row) => row.id))];
 }
 
-/** A sentence for each conflict, with both values and the change that would end it. Empty if there is none. */
+/** Each conflict, with its policy's name and a sentence that gives both values and the change that would end it. */
+export function conflictsOf(offered: OfferedQos, requested: RequestedQos): { cause: string; explanation: string }[] {
+  return RXO_RULES.flatMap(({ name, conflict }) => {
+    const explanation = conflict(offered, requested);
+    return explanation ? { cause: name, explanation } : [];
+  });
+}
+
+/** The sentences of all conflicts. Empty if there is none. */
 export function explainIncompatibility(offered: OfferedQos, requested: RequestedQos): string {
-  return RXO_RULES.flatMap((row) => row.conflict(offered, requested) ?? []).join(" ");
+  return conflictsOf(offered, requested)
+    .map(({ explanation }) => explanation)
+    .join(" ");
 }

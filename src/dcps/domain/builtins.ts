@@ -62,7 +62,8 @@ export class Builtins {
   }
 
   endpoint<R extends Role>(role: R, handle: InstanceHandle_t): Endpoint<R> | undefined {
-    return this.endpoints(role).find((endpoint) => endpoint.handle === handle);
+    const endpoint = this.participant.context.discovery.remoteEndpoint(handle);
+    return endpoint && hasRole(endpoint, role) ? endpoint : undefined;
   }
 
   peer(handle: InstanceHandle_t): RemotePeer | undefined {

@@ -22,6 +22,7 @@ export function runtimeListener(participant: () => DomainParticipant): RuntimeLi
       participant().topics.onGone(endpoint);
       participant().builtins.onEndpoint(endpoint, true);
     },
+    onCaughtUp: () => participant().context.reactor.soon(participant().waiters.check),
     onInconsistentTopic: (name, explanation) => participant().topics.topicNamed(name)?.onInconsistent(explanation),
     onLimitReached(limit) {
       const { context } = participant();

@@ -10,6 +10,8 @@ import {
   timeOf,
 } from "../../base/time.js";
 import type { TypeSupport } from "../../cdr/type-support.js";
+import { type Mismatch, mismatchesOf } from "../../discovery/mismatches.js";
+import { detailsOf, type ParticipantDetails } from "../../discovery/peer-details.js";
 import type { DomainParticipantQos, PartialQos, PublisherQos, SubscriberQos, TopicQos } from "../../qos/entity-qos.js";
 import { copyQos } from "../../qos/resolve.js";
 import { checkArgument, checkPrecondition } from "../infrastructure/arguments.js";
@@ -237,10 +239,27 @@ export class DomainParticipant extends Entity<listeners.DomainParticipantEvents,
   }
 
   get_discovered_participant_data(handle: InstanceHandle_t): ParticipantBuiltinTopicData {
+    return participantData(this.#discoveredPeer(handle));
+  }
+
+  /** Its name, host, vendor and address, which the standard's data lacks. */
+  get_discovered_participant_details(handle: InstanceHandle_t): ParticipantDetails {
+    return detailsOf(this.#discoveredPeer(handle));
+  }
+
+  /** Resolves once every participant found so far has told of the writers, readers and topics that it had then. */
+  async wait_for_discovery(max_wait: Duration_t = DURATION_INFINITE, signal?: AbortSignal): Promise<void> {
     this.checkEnabled();
-    const peer = this.builtins.peer(handle);
-    checkPrecondition(peer, `No participant has the handle ${handle}. Give one from get_discovered_participants().`);
-    return participantData(peer);
+    const { discovery, reactor } = this.context;
+    const explain = () => "all participants to tell of their endpoints. One is stopped, or cannot reach this one.";
+    await this.waiters.wait(reactor.clock, { until: () => discovery.isCaughtUp, maxWait: max_wait, signal, explain });
+  }
+
+  /** Why a writer from DCPSPublication and a reader from DCPSSubscription do not match. Empty if they do. */
+  async explain_mismatch(publication: InstanceHandle_t, subscription: InstanceHandle_t): Promise<Mismatch[]> {
+    const writer = this.#discoveredEndpoint("writer", publication, "DCPSPublication");
+    const reader = this.#discoveredEndpoint("reader", subscription, "DCPSSubscription");
+    return mismatchesOf(writer.data, reader.data);
   }
 
   get_discovered_topics(): InstanceHandle_t[] {
@@ -365,9 +384,20 @@ export class DomainParticipant extends Entity<listeners.DomainParticipantEvents,
   }
 
   #ignoreEndpoint(role: "writer" | "reader", handle: InstanceHandle_t, source: string): void {
+    this.context.discovery.ignoreEndpoint(this.#discoveredEndpoint(role, handle, source));
+  }
+
+  #discoveredPeer(handle: InstanceHandle_t) {
+    this.checkEnabled();
+    const peer = this.builtins.peer(handle);
+    checkPrecondition(peer, `No participant has the handle ${handle}. Give one from get_discovered_participants().`);
+    return peer;
+  }
+
+  #discoveredEndpoint<R extends "writer" | "reader">(role: R, handle: InstanceHandle_t, source: string) {
     this.checkEnabled();
     const endpoint = this.builtins.endpoint(role, handle);
     checkArgument(endpoint, "The handle", handle, `one from ${source}, of another participant's ${role}`);
-    this.context.discovery.ignoreEndpoint(endpoint);
+    return endpoint;
   }
 }
