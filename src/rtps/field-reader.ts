@@ -45,6 +45,12 @@ export class FieldReader {
     return this.littleEndian ? this.bytes.readUInt32LE(at) : this.bytes.readUInt32BE(at);
   }
 
+  peekUint32(): number {
+    const value = this.uint32();
+    this.#position -= 4;
+    return value;
+  }
+
   int32(): number {
     return this.uint32() | 0;
   }
@@ -56,6 +62,11 @@ export class FieldReader {
 
   raw(length: number): Buffer {
     return this.bytes.subarray(this.#take(length), this.#position);
+  }
+
+  /** The next `length` bytes, as a reader of their own. */
+  part(length: number): FieldReader {
+    return new FieldReader(this.bytes, this.#take(length), this.#position, this.littleEndian);
   }
 
   hex(length: number): string {
