@@ -16,7 +16,8 @@ export default defineConfig({
     pool: "forks",
     testTimeout: 60_000,
     projects: [
-      { extends: true, test: { name: "quick", include: ["test/**/*.test.js"], exclude: ["test/slow/**"] } },
+      { extends: true, test: { name: "quick", include: ["test/**/*.test.js"], exclude: ["test/{slow,package}/**"] } },
+      { extends: true, test: { name: "package", include: ["test/package/*.test.js"], testTimeout: 600_000 } },
       { extends: true, test: { name: "slow", include: ["test/slow/**/*.test.js"], testTimeout: 600_000 } },
     ],
   },

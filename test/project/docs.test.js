@@ -1,0 +1,52 @@
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { compile } from "dcps/codegen";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { fencedBlocks } from "../support/markdown.js";
+import { ROOT, startProgram } from "../support/programs.js";
+
+const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)].filter((name) =>
+  name.endsWith(".md"),
+);
+
+/** A folder with the page's named blocks as files, and its IDL compiled. It is inside the checkout, where "dcps" resolves. */
+async function folderFor(blocks) {
+  mkdirSync(join(ROOT, "generated"), { recursive: true });
+  const folder = mkdtempSync(join(ROOT, "generated", "docs-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  for (const { file, text } of blocks) if (file) writeFileSync(join(folder, file), text);
+  const files = blocks.flatMap(({ file }) => (file?.endsWith(".idl") ? join(folder, file) : []));
+  if (files.length === 0) return folder;
+  const { ok, outputs, diagnostics } = await compile(files, { target: "js" });
+  expect(ok, JSON.stringify(diagnostics)).toBe(true);
+  mkdirSync(join(folder, "generated"));
+  for (const { path, text } of outputs) writeFileSync(join(folder, "generated", path), text);
+  return folder;
+}
+
+describe.each(PAGES)("%s", (page) => {
+  const blocks = fencedBlocks(join(ROOT, page));
+
+  test("links only to files that exist", () => {
+    const links = [...readFileSync(join(ROOT, page), "utf8").matchAll(/\]\((?!https?:|#)([^)#\s]+)[^)]*\)/g)];
+    expect(
+      links.map(([, target]) => target).filter((target) => !existsSync(join(ROOT, dirname(page), target))),
+    ).toEqual([]);
+  });
+
+  for (const [index, { text }] of blocks.filter(({ runs }) => runs).entries()) {
+    test(`example ${index + 1} runs`, async () => {
+      const cwd = await folderFor(blocks);
+      writeFileSync(join(cwd, "example.js"), text);
+      const { code, errors } = await startProgram(["example.js"], { cwd }).ended;
+      expect(code, errors).toBe(0);
+    });
+  }
+});
+
+test("the README's two programs find each other", async () => {
+  const cwd = await folderFor(fencedBlocks(join(ROOT, "README.md")));
+  const [monitor, sensor] = ["monitor.js", "sensor.js"].map((program) => startProgram([program], { cwd }));
+  expect(await sensor.ended).toEqual({ code: 0, lines: [], errors: "" });
+  expect(await monitor.ended).toEqual({ code: 0, lines: ["boiler 81.5"], errors: "" });
+});
