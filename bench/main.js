@@ -1,0 +1,130 @@
+// `npm run bench -- [--repeats N] [PATTERN]`: dcps beside its rivals and its floors, all in one run.
+import { execFileSync } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { barChart } from "./harness/chart.js";
+import { isInstalled, runCyclone, runNats, runNode } from "./harness/contenders.js";
+import { rounded, summarize } from "./harness/statistics.js";
+
+const RESULTS = "bench/results";
+const UNITS = {
+  rate: "samples/s",
+  median: "µs median",
+  p99: "µs p99",
+  cpuPerSample: "ns of the reader's CPU a sample",
+  memory: "MB",
+  loopDelay: "ms p99 event-loop delay",
+  match: "ms from create_participant to a match",
+  firstSample: "ms from process start to a sample",
+};
+
+const dcps = (extra) => (role, options) => runNode("dcps", role, { ...options, ...extra });
+const node = (name) => (role, options) => runNode(name, role, options);
+const Cyclone = isInstalled("ddsperf") && runCyclone;
+const NATS = isInstalled("nats-server") && runNats;
+const udp = dcps({ transport: "udp" });
+const SIZES = { "32 B": 32, "1 KiB": 1024, "64 KiB": 65_536, "1 MB": 1_000_000 };
+
+const MEASURES = [
+  ...Object.entries(SIZES).map(([label, size]) => ({
+    title: `Throughput, ${label}`,
+    role: "sub",
+    options: { size },
+    contenders: { dcps: dcps(), "dcps over UDP": udp, Cyclone, NATS, "bare zeromq": node("zeromq") },
+  })),
+  ...["32 B", "1 KiB"].map((label) => ({
+    title: `Four readers, ${label}`,
+    role: "sub",
+    options: { size: SIZES[label], readers: 4 },
+    contenders: { dcps: dcps(), Cyclone },
+  })),
+  {
+    title: "Round trip, 32 B",
+    role: "ping",
+    options: { size: 32 },
+    contenders: {
+      dcps: dcps(),
+      "bare zeromq": node("zeromq"),
+      "dcps over UDP": udp,
+      "bare dgram": node("dgram"),
+      Cyclone,
+      NATS,
+    },
+  },
+  {
+    title: "Instances",
+    role: "sub",
+    contenders: {
+      "1,000": dcps({ keys: 1000 }),
+      "100,000": dcps({ keys: 100_000 }),
+      "100,000, deadline": dcps({ keys: 100_000, deadline: 1 }),
+    },
+  },
+  {
+    title: "Filter",
+    role: "sub",
+    contenders: { "passes all": dcps({ keys: 100 }), "passes 1%": dcps({ keys: 100, oneIn: 100 }) },
+  },
+  { title: "Start", role: "joiner", contenders: { dcps: dcps() } },
+];
+
+function describe(name, summary) {
+  const isOurs = !/Cyclone|NATS|bare/.test(name);
+  const fields =
+    isOurs && summary.rate
+      ? ["rate", "cpuPerSample", "memory", "loopDelay"]
+      : ["rate", "median", "p99", "match", "firstSample"];
+  const figures = fields
+    .filter((field) => summary[field])
+    .map((field, index) => {
+      const { median, min, max } = summary[field];
+      return `${rounded(median)}${index === 0 ? ` (${rounded(min)} to ${rounded(max)})` : ""} ${UNITS[field]}`;
+    });
+  return `  ${name.padEnd(18)}${figures.join(", ")}`;
+}
+
+/** The contenders take turns, so that a machine that gets busy slows them all alike. */
+async function run({ title, role, options = {}, contenders }, repeats) {
+  const present = Object.entries(contenders).filter(([, contender]) => contender);
+  const runs = present.map(() => []);
+  process.stdout.write(`${title} `);
+  for (let repeat = 0; repeat < repeats; repeat++) {
+    for (const [index, [, contender]] of present.entries()) {
+      runs[index].push(await contender(role, options));
+      process.stdout.write(".");
+    }
+  }
+  const results = Object.fromEntries(present.map(([name], index) => [name, summarize(runs[index])]));
+  console.log(["", ...Object.entries(results).map(([name, summary]) => describe(name, summary))].join("\n"));
+  if (results.Cyclone?.rate)
+    console.log(`  dcps / Cyclone    ${rounded(results.dcps.rate.median / results.Cyclone.rate.median)}`);
+  return { title, results };
+}
+
+function drawChart(file, title, measures, field) {
+  const bars = (results) => Object.entries(results).map(([name, summary]) => ({ name, value: summary[field].median }));
+  const groups = measures.map((measure) => ({ title: measure.title, bars: bars(measure.results) }));
+  if (groups.length > 0) writeFileSync(`${RESULTS}/${file}`, barChart(title, groups));
+}
+
+const { values, positionals } = parseArgs({
+  options: { repeats: { type: "string", default: "3" } },
+  allowPositionals: true,
+});
+const wanted = new RegExp(positionals.join("|"), "i");
+if (!Cyclone) console.log("ddsperf is not installed (Debian: cyclonedds-tools), so Cyclone DDS is left out.");
+if (!NATS) console.log("nats-server is not installed, so NATS is left out.");
+execFileSync(process.execPath, ["dist/src/cli/main.js", "gen", "idl/perf.idl", "--out", "generated", "--target", "js"]);
+
+const measures = [];
+for (const measure of MEASURES)
+  if (wanted.test(measure.title)) measures.push(await run(measure, Number(values.repeats)));
+
+const machine = { cpu: cpus()[0].model, cores: cpus().length, node: process.version };
+const titled = (pattern) => measures.filter(({ title }) => pattern.test(title));
+mkdirSync(RESULTS, { recursive: true });
+writeFileSync(`${RESULTS}/results.json`, JSON.stringify({ machine, measures }, null, 2));
+drawChart("throughput.svg", "Samples per second: longer is better", titled(/^(Throughput|Four)/), "rate");
+drawChart("round-trip.svg", "Median round trip in microseconds: shorter is better", titled(/^Round/), "median");
+console.log(`The figures and charts are in ${RESULTS}.`);

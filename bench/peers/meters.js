@@ -1,0 +1,64 @@
+// What every Node peer shares: its arguments, and the measuring. A peer prints "ready", and later one line of JSON.
+import { monitorEventLoopDelay } from "node:perf_hooks";
+import { setTimeout as sleep } from "node:timers/promises";
+
+export const role = process.argv[2];
+/** `size` counts the whole sample. `warmUp` and `duration` are in milliseconds. */
+export const options = JSON.parse(process.argv[3]);
+
+const loopDelay = monitorEventLoopDelay({ resolution: 1 });
+
+export function report(result) {
+  const memory = process.resourceUsage().maxRSS / 1024;
+  console.log(JSON.stringify({ ...result, memory, loopDelay: loopDelay.percentile(99) / 1e6 }));
+  process.exit();
+}
+
+/** Says that the peer is up. One that measures nothing reports when its input ends. */
+export function ready() {
+  console.log("ready");
+  process.stdin.on("end", () => report({})).resume();
+  if (role === "pub") sleep(options.warmUp).then(() => loopDelay.enable());
+}
+
+/** Gives a function to call with each sample's number. Numbers must rise by `step`. */
+export function throughputMeter(step = 1) {
+  let [received, lost, next] = [0, 0, undefined];
+  async function measure() {
+    await sleep(options.warmUp);
+    loopDelay.enable();
+    const [start, before, cpu] = [performance.now(), received, process.cpuUsage()];
+    await sleep(options.duration);
+    const { user, system } = process.cpuUsage(cpu);
+    const samples = (received - before) * step;
+    report({
+      rate: (1000 * samples) / (performance.now() - start),
+      cpuPerSample: (1000 * (user + system)) / samples,
+      lost,
+    });
+  }
+  return (seq) => {
+    if (next === undefined) measure();
+    else if (seq !== next) lost++;
+    next = seq + step;
+    received++;
+  };
+}
+
+/** Calls `ping` once, and again each time that the function it gives is called with the answer. */
+export function roundTripMeter(ping) {
+  const times = [];
+  const start = performance.now() + options.warmUp;
+  let sentAt = performance.now();
+  ping();
+  return () => {
+    const now = performance.now();
+    if (sentAt > start) times.push(1000 * (now - sentAt));
+    if (now > start + options.duration) {
+      times.sort((a, b) => a - b);
+      report({ median: times[times.length >> 1], p99: times[Math.floor(0.99 * times.length)] });
+    }
+    sentAt = performance.now();
+    ping();
+  };
+}

@@ -1,0 +1,28 @@
+// The floor for our ZeroMQ link: a frame for each sample, with no DDS.
+import { Pair } from "zeromq";
+import { options, ready, role, roundTripMeter, throughputMeter } from "./meters.js";
+
+const mark = Math.min(1000, Math.ceil(4e6 / options.size));
+const socket = new Pair({ sendHighWaterMark: mark, receiveHighWaterMark: mark });
+const address = `tcp://127.0.0.1:${options.port}`;
+if (role === "sub" || role === "pong") await socket.bind(address);
+else socket.connect(address);
+ready();
+
+if (role === "pub") {
+  for (let seq = 0; ; seq++) {
+    // ZeroMQ keeps a reference to what it is given, so each sample needs its own bytes.
+    const frame = Buffer.allocUnsafe(options.size).fill(1);
+    frame.writeUInt32LE(seq);
+    await socket.send(frame);
+  }
+} else if (role === "sub") {
+  const count = throughputMeter();
+  for await (const [frame] of socket) count(frame.readUInt32LE());
+} else if (role === "pong") {
+  for await (const frames of socket) await socket.send(frames);
+} else {
+  const frame = Buffer.alloc(options.size);
+  const onAnswer = roundTripMeter(() => socket.send(frame));
+  for await (const _ of socket) onAnswer();
+}
