@@ -1,5 +1,5 @@
 import { isKeyed, KeyHolders } from "../../src/cdr/key-holder.js";
-import { namedTypesIn } from "../../src/cdr/layout.js";
+import { partsOf } from "../../src/cdr/layout.js";
 import { type AggregateType, keyMembers, resolveAlias, type Type } from "../../src/cdr/type-model.js";
 import { AggregateCode } from "./aggregates.js";
 import { readCollection, writeCollection } from "./collections.js";
@@ -15,6 +15,18 @@ export class Keys {
   sourceOf(holder: Type): AggregateType | undefined {
     return this.flat.sources.get(holder) ?? this.framed.sources.get(holder);
   }
+}
+
+const MAX_SEARCHED_TYPES = 200;
+
+/** Whether a key may have a part that is not final. For a vast one, a reader that is never used costs less than knowing. */
+function mayBeFramed(holder: Type): boolean {
+  const types = new Set([holder]);
+  for (const type of types) {
+    if (("members" in type && type.extensibility !== "final") || types.size > MAX_SEARCHED_TYPES) return true;
+    for (const part of partsOf(type)) types.add(part);
+  }
+  return false;
 }
 
 /** The serializers of one module: those asked for, and all that they call. */
@@ -34,7 +46,7 @@ export class Codecs {
     if (!isKeyed(type)) return properties;
     const [flat, framed] = [this.#keys.flat.of(type), this.#keys.framed.of(type)];
     properties.push(`writeKey: ${code.functionFor("write", flat)},`, `readKey: ${code.functionFor("read", flat)},`);
-    if (namedTypesIn(framed).some((each) => "members" in each && each.extensibility !== "final")) {
+    if (mayBeFramed(framed)) {
       properties.push(`readFramedKey: ${code.functionFor("read", framed)},`);
     }
     const instanceKey = this.#instanceKey(type);

@@ -1,4 +1,4 @@
-import { isIntegerKind } from "../../src/cdr/layout.js";
+import { isIntegerKind, scalarSize } from "../../src/cdr/layout.js";
 import {
   type AggregateType,
   allMembers,
@@ -106,12 +106,21 @@ function unionBody(
     context.diagnostics.error(node.name.span, "bad-type", "a union needs a case", "Add one.");
   const seen = new Set<Literal | undefined>();
   const members = (node.members ?? []).flatMap((each) => unionCase(context, each, discriminator, seen, list));
+  if (discriminator && seen.has(undefined) && seen.size > countOfValues(discriminator)) {
+    context.diagnostics.departure(node.name.span, "the cases leave no value for 'default'", "Remove the default case.");
+  }
   return {
     discriminator: discriminator ?? { kind: "int32" },
     discriminatorIsKey: annotations.flag("key"),
     discriminatorDefault: discriminator && annotations.values(discriminator).default,
     members,
   };
+}
+
+function countOfValues(discriminator: Type): number {
+  const type = resolveAlias(discriminator);
+  if (type.kind === "enum") return type.literals.length;
+  return type.kind === "boolean" ? 2 : 256 ** (scalarSize(type) ?? 0);
 }
 
 /** `seen` holds the labels so far, with `undefined` for `default`. */

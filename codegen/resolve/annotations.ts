@@ -86,7 +86,14 @@ export class Annotations {
       const message = `@${name} has no meaning on this ${place}`;
       if (name === "key")
         diagnostics.error(span, "key", message, "Put it on a struct's member or a union's discriminator.");
-      else diagnostics.departure(span, `${message}, and is ignored`, "Remove it.");
+      else if (place === "element") {
+        diagnostics.warning(
+          span,
+          "ignored",
+          `@${name} is ignored inside a collection`,
+          "Put it on the member, or on a typedef.",
+        );
+      } else diagnostics.departure(span, `${message}, and is ignored`, "Remove it.");
     } else if (given.some((each, index) => !allowed.includes(each) || given.indexOf(each) < index)) {
       const help =
         allowed.length > 0 ? `Write @${name}(${allowed.map((each) => `${each}=...`).join(", ")}).` : "It has none.";

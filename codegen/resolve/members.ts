@@ -62,6 +62,13 @@ export class MemberList {
       if (node.type.kind !== "inline" || node.type.definition.name.text.toLowerCase() !== name.text.toLowerCase()) {
         context.declare(name, { kind: "member" });
       }
+      if (name.text.toLowerCase() === context.scope.path.at(-1)?.toLowerCase() && !context.options.ros) {
+        context.diagnostics.departure(
+          name.span,
+          `${quote(name.text)} has the name of the type that it is in`,
+          "Rename one of them.",
+        );
+      }
       const type = withDimensions(context, element, declarator);
       const { id, hashid } = this.#identify(name, annotations);
       if (!type) return [];

@@ -13,6 +13,7 @@ import { CdrWriter } from "./writer.js";
 const LITTLE_ENDIAN = 1;
 const writeNoKey: WriteFunction = () => {};
 const readNoKey: ReadFunction<unknown> = () => ({});
+const isZero = (bytes: Buffer, start: number, end: number) => bytes.subarray(start, end).every((byte) => byte === 0);
 
 const reader: CdrReader = new CdrReader();
 /** Taken while in use, as a getter in a sample may write another. One that threw is not put back. */
@@ -108,7 +109,10 @@ export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
     const readFramedKey = ownHeader ? this.functions.readFramedKey : undefined;
     try {
       const key = this.#readKey(reader);
-      if (reader.close() < 4 || !readFramedKey) return key;
+      const spare = reader.close();
+      // Under XCDR1 our writers pad a short key with zeros. No frame there ends in those: it has a sentinel.
+      const isPadded = (id === this.#xcdr1 || id === XCDR1_IDS.final) && spare >= 4 && isZero(bytes, end - spare, end);
+      if (spare < 4 || isPadded || !readFramedKey) return key;
     } catch (error) {
       if (!(error instanceof DdsError) || !readFramedKey) throw error;
     }

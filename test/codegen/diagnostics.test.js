@@ -17,7 +17,7 @@ test.each([
   ["module M { struct S { long a; ", "found the end of the file"],
   ["struct S { long a; short A; };", "'A' collides with 'a' at types.idl:1:17"],
   ["struct B { long a; }; struct S : B { long a; };", "'a' is already declared"],
-  ["struct S { S s; };", "'S' is not defined yet"],
+  ["struct S { S inner; };", "'S' is not defined yet"],
   ["struct F; struct S { sequence<F> f; };", "'F' is declared, but never defined"],
   ["struct S { @id(1) long a; @id(0) long b; long c; };", "'c' has the same id as 'a'"],
   ["struct S { long a[0]; };", "an array's size cannot be 0"],
@@ -54,7 +54,7 @@ test.each([
 
 test("one run reports every error, in order", () => {
   const problems = problemsOf(
-    "struct A { Nope a; long 5; long b; };\nconst octet B = 256;\nstruct C { sequence<> c; A a; Gone d; };",
+    "struct A { Nope x; long 5; long b; };\nconst octet B = 256;\nstruct C { sequence<> c; A a; Gone d; };",
   );
   expect(problems.map((problem) => problem.split(" ")[0])).toEqual(["1:12", "1:25", "2:17", "3:21", "3:31"]);
 });
@@ -78,6 +78,8 @@ test.each([
   "struct S { long port; };",
   "enum E { A = 1, };",
   "const float F = 1.0f;",
+  "struct Speed { long speed; };",
+  "union U switch (boolean) { case TRUE: case FALSE: long a; default: long b; };",
 ])("%j warns, and fails only when strict", (text) => {
   expect(problemsOf(text)[0]).toContain("warning");
   expect([compile({ text }).ok, compile({ text }, { strict: true }).ok]).toEqual([true, false]);
