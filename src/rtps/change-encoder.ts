@@ -43,6 +43,14 @@ export class ChangeEncoder implements PayloadTarget {
     this.start = this.end = this.#position + headerBytes;
   }
 
+  /** Lengthens a shorter payload with zeros. */
+  padTo(size: number): void {
+    if (this.end - this.start >= size) return;
+    this.bytes = Buffer.concat([this.bytes.subarray(this.start, this.end)], size);
+    this.start = 0;
+    this.end = size;
+  }
+
   /** Adds the headers. Afterwards `bytes`, `start` and `end` give the whole change. */
   finish(sn: number, payload: PayloadKind, sec: number, nanosec: number): void {
     const inlineQos = this.#inlineQos;

@@ -20,6 +20,9 @@ import type { Context } from "../infrastructure/context.js";
 import type { GroupMember } from "./change-group.js";
 import type { Outflow } from "./outflow.js";
 
+/** Fast DDS 2.9 takes a serialized key of up to 16 bytes for the key hash, and overwrites the real one with it. */
+const MIN_KEY_PAYLOAD_BYTES = 20;
+
 export interface MakerParts {
   readonly label: string;
   readonly codec: PayloadCodec<unknown, unknown>;
@@ -145,6 +148,7 @@ export class ChangeMaker implements GroupMember {
     const inlineQos = encodeInlineQos({ ...this.#groupQos(), status, keyHash: this.#keyHashOf(instance) });
     this.#encoder.begin(inlineQos);
     codec.writeKey(this.#encoder, instance.key, encoding);
+    if (encoding === "XCDR1") this.#encoder.padTo(MIN_KEY_PAYLOAD_BYTES);
     return this.#finish("key", inlineQos, instance, status, time, now);
   }
 
