@@ -21,6 +21,8 @@ export class Flight {
   answeredThrough = 0;
   #marks: Mark[] = [];
   #repairedThrough = 0;
+  #lastExpired: Mark | undefined;
+  #lastBase = 0;
 
   constructor(private readonly outbox: Outbox) {}
 
@@ -51,8 +53,10 @@ export class Flight {
   answer(base: number, now: number): void {
     const { outbox } = this;
     this.overdue = 0;
-    let mark = this.#marks.shift();
-    if (mark) outbox.roundTrip += (now - mark.sentAt - outbox.roundTrip) / 8;
+    const late = this.#expiredMarkAnsweredBy(base);
+    let mark = late ? undefined : this.#marks.shift();
+    const answered = late ?? mark;
+    if (answered) outbox.noteRoundTrip(now - answered.sentAt);
     while (mark) {
       outbox.release(mark.cost);
       this.answeredThrough = mark.sentThrough;
@@ -63,6 +67,7 @@ export class Flight {
   /** Gives up waiting for the answers. */
   expire(): void {
     const cost = this.#marks.reduce((sum, mark) => sum + mark.cost, 0);
+    this.#lastExpired = this.#marks.findLast((mark) => mark.cost > 0) ?? this.#lastExpired;
     this.#marks = [];
     this.overdue += cost;
     this.outbox.release(cost);
@@ -72,5 +77,15 @@ export class Flight {
     this.expire();
     this.outbox.release(this.unmarked);
     this.unmarked = this.overdue = this.#repairedThrough = 0;
+    this.#lastExpired = undefined;
+  }
+
+  /** On a slow link, answers come after their marks have expired. Credited to newer marks, they would let a queue grow. */
+  #expiredMarkAnsweredBy(base: number): Mark | undefined {
+    const hasAdvanced = base > this.#lastBase;
+    this.#lastBase = base;
+    const expired = this.#lastExpired;
+    const isShortOfNewer = base < (this.#marks[0]?.sentThrough ?? 0);
+    return expired && hasAdvanced && isShortOfNewer && base <= expired.sentThrough + 1 ? expired : undefined;
   }
 }

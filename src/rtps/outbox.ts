@@ -1,6 +1,7 @@
 import type { Link } from "../base/network.js";
 import type { Reactor } from "../base/reactor.js";
 import type { MessageBuilder } from "./message-builder.js";
+import { ShortQueue } from "./short-queue.js";
 
 /** The priority of discovery and liveliness, above any `transport_priority`. */
 export const PROTOCOL_PRIORITY = Infinity;
@@ -31,13 +32,33 @@ export class Outbox {
   readonly #levels: { readonly priority: number; readonly senders: Set<DataSender> }[] = [];
   readonly #unmarked = new Set<DataSender>();
   #unmarkedBytes = 0;
+  /** How many matches on this link have each `transport_priority`. */
+  readonly #priorities = new Map<number, number>();
+  #highestPriority = -Infinity;
+  readonly #shortQueue: ShortQueue;
 
   constructor(
     readonly link: Link,
     private readonly envelope: Buffer,
     private readonly reactor: Reactor,
     private readonly out: MessageBuilder,
-  ) {}
+  ) {
+    this.#shortQueue = new ShortQueue(link);
+  }
+
+  /** Call as each match on this link comes or goes. */
+  countPriority(priority: number, change: 1 | -1): void {
+    if (priority === PROTOCOL_PRIORITY) return;
+    const count = (this.#priorities.get(priority) ?? 0) + change;
+    if (count > 0) this.#priorities.set(priority, count);
+    else this.#priorities.delete(priority);
+    this.#highestPriority = Math.max(...this.#priorities.keys());
+  }
+
+  noteRoundTrip(ms: number): void {
+    this.roundTrip += (ms - this.roundTrip) / 8;
+    this.#shortQueue.noteRoundTrip(ms);
+  }
 
   /** Acknowledgements and heartbeats are small, and never wait. */
   offerControl(sender: ControlSender): void {
@@ -81,11 +102,13 @@ export class Outbox {
 
   /** Tells whether all of `senders` were served. */
   #serve(priority: number, senders: Set<DataSender>): boolean {
-    const { maxBytesInFlight } = this.link;
-    const share = maxBytesInFlight / 4;
+    const isOutranked = priority < this.#highestPriority;
+    const maxBytesInFlight = isOutranked ? this.#shortQueue.bytes : this.link.maxBytesInFlight;
+    const share = maxBytesInFlight >> 2;
     const cap = priority === PROTOCOL_PRIORITY ? maxBytesInFlight + share : maxBytesInFlight;
     for (const sender of senders) {
       if (this.inFlight >= cap) {
+        this.#shortQueue.wasFull ||= isOutranked;
         this.#markFlights();
         return false;
       }

@@ -38,6 +38,7 @@ export interface ProxiedWriter {
 export class ReaderProxy implements DataSender {
   /** Whether the reader has answered, which shows that it knows the writer. Until then no data is sent. */
   isReady: boolean;
+  priority: number;
   #acknowledged: number;
   readonly #ids: Addressed;
   readonly #sender: ChangeSender;
@@ -61,11 +62,9 @@ export class ReaderProxy implements DataSender {
     this.#flight = new Flight(terms.outbox);
     this.#timer = new Timer(reactor, () => this.#onTimer());
     this.isReady = !terms.answers;
+    this.priority = writer.priority;
+    terms.outbox.countPriority(this.priority, 1);
     this.askForAnswer();
-  }
-
-  get priority(): number {
-    return this.writer.priority;
   }
 
   /** The first change that the writer must still hold for this reader. */
@@ -85,7 +84,11 @@ export class ReaderProxy implements DataSender {
   }
 
   onPriorityChanged(): void {
-    this.terms.outbox.withdrawData(this);
+    const { outbox } = this.terms;
+    outbox.withdrawData(this);
+    outbox.countPriority(this.priority, -1);
+    this.priority = this.writer.priority;
+    outbox.countPriority(this.priority, 1);
     this.wake();
   }
 
@@ -162,6 +165,7 @@ export class ReaderProxy implements DataSender {
     this.#closed = true;
     this.#timer.cancel();
     this.terms.outbox.withdrawData(this);
+    this.terms.outbox.countPriority(this.priority, -1);
     this.#flight.clear();
   }
 
