@@ -18,7 +18,7 @@ const { values: options } = parseArgs({
 });
 const TARGET = 1 / 5;
 const TOPICS = { topic: [{ name: "stream" }, { name: "other" }] };
-const CASES = ["stream", "other"].flatMap((topic) => [0, 1].map((priority) => ({ topic, priority })));
+const CASES = [0, 1].flatMap((priority) => ["stream", "other"].map((topic) => ({ topic, priority })));
 const PROBES = Number(options.probes);
 const script = fileURLToPath(import.meta.url);
 
@@ -28,16 +28,17 @@ const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 async function subscribe() {
   const bus = await Bus.open({ node: { name: "subscriber" }, domain: { id: 29, subscriber: TOPICS } });
-  const delays = CASES.map(() => []);
-  let [bytes, start] = [0, 0];
+  const results = CASES.map(() => ({ delays: [] }));
+  let bytes = 0;
   bus.setReceiver((_topic, _source, data) => {
-    start ||= nowMs();
     bytes += data.length;
     if (data[0] === 0) return;
     const [index, sentAt] = JSON.parse(new TextDecoder().decode(data));
-    delays[index].push(nowMs() - sentAt);
-    if (delays.some(({ length }) => length < PROBES)) return;
-    process.send({ medians: delays.map(median), megabitsPerSecond: (bytes * 8) / 1000 / (nowMs() - start) });
+    const result = results[index];
+    result.delays.push(nowMs() - sentAt);
+    result.start ??= { bytes, at: nowMs() };
+    result.megabits = ((bytes - result.start.bytes) * 8) / 1000 / (nowMs() - result.start.at);
+    if (results.every(({ delays }) => delays.length === PROBES)) process.send(results);
   });
   process.once("disconnect", () => bus.close());
 }
@@ -53,10 +54,10 @@ async function publish() {
   const stream = (async () => {
     while (saturating) await bus.send("stream", filler);
   })();
-  await sleep(1000);
-  // The cases take turns, so that each meets the same conditions.
+  // Equal priority comes first: once a link has two priorities, the stream keeps its queue short for everyone.
   for (let probe = 0; probe < PROBES * CASES.length; probe++) {
-    const index = probe % CASES.length;
+    const index = Math.floor(probe / PROBES);
+    if (probe % PROBES === 0) await sleep(1000);
     const { topic, priority } = CASES[index];
     void bus.send(topic, JSON.stringify([index, nowMs()]), { priority });
     await sleep(10 + Math.random() * 10);
@@ -69,16 +70,18 @@ async function publish() {
   report(measured);
 }
 
-function report({ medians: [sameEqual, sameHigh, otherEqual, otherHigh], megabitsPerSecond }) {
-  const row = (equal, high) => ({
-    "equal (ms)": Number(equal.toFixed(2)),
-    "higher (ms)": Number(high.toFixed(2)),
-    ratio: Number((high / equal).toFixed(3)),
-    "under a fifth": high / equal < TARGET,
-  });
-  console.log(
-    `Median of ${PROBES} delays, behind ${options.size}-byte messages at ${Math.round(megabitsPerSecond)} Mbit/s`,
-  );
+function report([sameEqual, otherEqual, sameHigh, otherHigh]) {
+  const row = (equal, high) => {
+    const ratio = median(high.delays) / median(equal.delays);
+    return {
+      "equal (ms)": Number(median(equal.delays).toFixed(2)),
+      "higher (ms)": Number(median(high.delays).toFixed(2)),
+      ratio: Number(ratio.toFixed(3)),
+      "under a fifth": ratio < TARGET,
+      "stream (Mbit/s)": `${Math.round(equal.megabits)}, then ${Math.round(high.megabits)}`,
+    };
+  };
+  console.log(`Median of ${PROBES} delays, behind a stream of ${options.size}-byte messages`);
   console.table({ "on the stream's topic": row(sameEqual, sameHigh), "on another topic": row(otherEqual, otherHigh) });
 }
 

@@ -106,7 +106,10 @@ export class Bus extends EventEmitter<BusEvents> {
     try {
       const { priority, domain } = checkSendOptions(options);
       const bytes = bytesOf(data);
-      const sends = this.#routesOf(topic, domain).map(({ outbox }) => outbox.send(this.name, bytes, priority));
+      const sends = this.#routesOf(topic, domain).map(({ station, outbox }) => {
+        if (priority !== undefined) station.directory.keepUpWith(priority);
+        return outbox.send(this.name, bytes, priority);
+      });
       return sends.length === 1 && sends[0] ? sends[0] : Promise.all(sends).then(() => {});
     } catch (error) {
       return Promise.reject(error);

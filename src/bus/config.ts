@@ -52,6 +52,7 @@ interface FileData {
   readonly domain: readonly { readonly id: number; readonly publisher?: Groups; readonly subscriber?: Groups }[];
 }
 
+export const NODES_TOPIC = "sdds/nodes";
 /** Higher domains have no standard UDP ports. */
 const MAX_DOMAIN_ID = 232;
 const GROUPS = list(record({ topic: list(record({ name: NAME, reliable: BOOLEAN, priority: INT32 }, ["name"])) }));
@@ -103,9 +104,11 @@ function topicsOf(document: Document<FileData>, groups: Groups, path: Path): Top
   const topics = new Map<string, TopicSettings>();
   for (const [groupIndex, { topic = [] }] of groups.entries()) {
     for (const [index, { name, reliable = true, priority = 0 }] of topic.entries()) {
+      const at = [...path, groupIndex, "topic", index];
+      if (name === NODES_TOPIC) throw mistakeIn(document, at, `the bus keeps "${name}" for itself. Rename the topic.`);
       if (topics.has(name)) {
         const message = `the ${path.at(-1)} has the topic ${formatValue(name)} twice. Keep one.`;
-        throw mistakeIn(document, [...path, groupIndex, "topic", index], message);
+        throw mistakeIn(document, at, message);
       }
       topics.set(name, { name, reliable, priority });
     }

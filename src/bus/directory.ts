@@ -11,6 +11,7 @@ import {
   seconds,
   TRANSIENT_LOCAL_DURABILITY_QOS,
 } from "../index.js";
+import { NODES_TOPIC } from "./config.js";
 import { Sdds } from "./generated/bus.js";
 import { inTime, pause } from "./waits.js";
 
@@ -30,9 +31,8 @@ export type NodeEvent = "node-up" | "node-down";
 /** The `user_data` that tells a node's participant from others in the domain. */
 export const NODE_MARK = Buffer.from("sdds");
 
-const NODES_TOPIC = "sdds/nodes";
+const LOWEST_PRIORITY = -0x80000000;
 const REPEAT_PERIOD = seconds(1);
-const HIGHEST_PRIORITY = 0x7fffffff;
 /** Nothing says how many nodes there are, so they get this long to answer our announcement. */
 const ANSWER_TIME = milliseconds(300);
 // A node that answered and then died must not hold us up until its lease ends.
@@ -53,6 +53,7 @@ export class Directory {
   readonly #notify: (event: NodeEvent, node: NodeInfo) => void;
   /** By id, the one heard last at the end. A node restarted within its old lease is here twice. */
   readonly #runs = new Map<string, NodeInfo>();
+  #priority = LOWEST_PRIORITY;
 
   /** Create it after the node's other endpoints. They are announced in order, so whoever has matched these knows all. */
   constructor(
@@ -69,13 +70,20 @@ export class Directory {
     // The deadline serves as the timer, so that it follows the participant's clock, real or simulated.
     this.#writer = publisher.create_datawriter(
       topic,
-      { ...NODES_QOS, deadline: { period: REPEAT_PERIOD }, transport_priority: { value: HIGHEST_PRIORITY } },
+      { ...NODES_QOS, deadline: { period: REPEAT_PERIOD }, transport_priority: { value: LOWEST_PRIORITY } },
       { on_offered_deadline_missed: (writer) => writer.write(this.#self) },
     );
   }
 
   get nodes(): NodeInfo[] {
     return [...new Map(Array.from(this.#runs.values(), (node) => [node.name, node])).values()];
+  }
+
+  /** Writers of one priority take turns, so at the node's highest the description is never starved. */
+  keepUpWith(priority: number): void {
+    if (priority <= this.#priority) return;
+    this.#priority = priority;
+    this.#writer.set_qos({ transport_priority: { value: priority } });
   }
 
   /** Resolves once we and each node that is already running know each other's topics. */

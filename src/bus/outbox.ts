@@ -4,6 +4,7 @@ import {
   DdsError,
   DURATION_INFINITE,
   KEEP_ALL_HISTORY_QOS,
+  LENGTH_UNLIMITED,
   type Publisher,
   RELIABLE_RELIABILITY_QOS,
   RETCODE_OUT_OF_RESOURCES,
@@ -68,7 +69,7 @@ export class Outbox {
         max_blocking_time: DURATION_INFINITE,
       },
       history: { kind: KEEP_ALL_HISTORY_QOS },
-      resource_limits: { max_samples: MAX_UNACKNOWLEDGED },
+      resource_limits: { max_samples: reliable ? MAX_UNACKNOWLEDGED : LENGTH_UNLIMITED },
       transport_priority: { value: priority },
       // Other nodes' writers share the instance.
       writer_data_lifecycle: { autodispose_unregistered_instances: false },

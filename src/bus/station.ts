@@ -2,9 +2,9 @@ import {
   type DomainParticipant,
   type DomainParticipantFactory,
   type Duration_t,
-  milliseconds,
   type NetworkQosPolicy,
   type Subscriber,
+  seconds,
 } from "../index.js";
 import type { DomainSettings } from "./config.js";
 import { Directory, NODE_MARK, type NodeEvent, type NodeInfo } from "./directory.js";
@@ -13,8 +13,8 @@ import { type Consumer, Inbox } from "./inbox.js";
 import { Outbox } from "./outbox.js";
 import { inTime } from "./waits.js";
 
-/** For the goodbye alone: the messages have had their time by then. */
-const FAREWELL_TIME = milliseconds(200);
+/** For unreliable messages and the goodbye. Reliable ones have had their time by then. */
+const FAREWELL_TIME = seconds(1);
 
 export interface StationListener extends Consumer {
   onNode(event: NodeEvent, node: NodeInfo): void;
@@ -66,6 +66,7 @@ export class Station {
     this.inboxes = subscribes.map((topic) => new Inbox(subscriber, topicOf(topic), topic, listener));
     const description = { name, publishes: namesOf(publishes), subscribes: namesOf(subscribes) };
     this.directory = new Directory(publisher, subscriber, description, listener.onNode);
+    for (const { priority } of publishes) this.directory.keepUpWith(priority);
   }
 
   /** Waits for as long as subscribers keep taking what was sent. Gives the number of messages that they did not. */
@@ -77,8 +78,9 @@ export class Station {
     for (let before = Infinity, now = backlog(); now > 0 && now < before; [before, now] = [now, backlog()]) {
       await Promise.all(writers.map((writer) => inTime(writer.wait_for_acknowledgments(patience))));
     }
-    const undelivered = backlog();
-    await this.#participant.close({ max_wait: FAREWELL_TIME });
-    return undelivered;
+    const unacknowledged = backlog();
+    const { undelivered } = await this.#participant.close({ max_wait: FAREWELL_TIME });
+    // The participant's count includes the node's description, which is no message.
+    return Math.min(unacknowledged, undelivered);
   }
 }

@@ -73,6 +73,7 @@ test.each([
   ['id="7"', 'id="233"', ":8: domain[1].id is 233. Give a whole number from 0 to 232."],
   ['id="7"', 'id="0"', ":8: domain 0 is given twice"],
   ['name="42"', 'name="tracks"', ':5: the publisher has the topic "tracks" twice'],
+  ['name="42"', 'name="sdds/nodes"', ':5: the bus keeps "sdds/nodes" for itself'],
   ['name="Zürich 1"', "", ":3: node.name is missing"],
   ['multicast="False"', 'transport="tcp"', ':3: node.transport is "tcp". Give one of zmq, udp.'],
   ['"2 s"', '"2"', ':3: node.lease_duration is "2". Give a duration'],

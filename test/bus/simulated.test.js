@@ -138,13 +138,14 @@ describe("messages", () => {
     const { network, node } = world({ bandwidth: 1_000_000 });
     const [subscriber, publisher] = [await node("b", [], ["t"]), await node("a", ["t"])];
     const received = record(subscriber);
-    for (const _ of upTo(100)) void publisher.send("t", new Uint8Array(30_000));
-    await network.run_for(milliseconds(10));
+    await publisher.send("t", "first", { priority: 1 });
+    for (const _ of upTo(99)) void publisher.send("t", new Uint8Array(30_000));
+    await network.run_for(milliseconds(300));
     void publisher.send("t", "equal");
     void publisher.send("t", "urgent", { priority: 1 });
     await until(network, () => received.length === 102);
     expect(received.indexOf("equal")).toBe(101);
-    expect(received.indexOf("urgent")).toBeLessThan(50);
+    expect(received.indexOf("urgent")).toBeLessThan(25);
   });
 });
 
@@ -163,6 +164,23 @@ describe("a slow receiver", () => {
     step();
     await until(network, () => received.length + rest.length === 3001);
     expect([...received, ...rest]).toEqual(upTo(3000).toSpliced(1, 0, "urgent"));
+  });
+
+  test("is waited for by close, for as long as it makes progress", async () => {
+    const { network, node } = world();
+    const [subscriber, publisher] = [await node("b", [], ["t"]), await node("a", ["t"])];
+    const { step } = stepwise(subscriber);
+    for (const message of upTo(1035)) await publisher.send("t", message);
+    const start = network.now;
+    let steps = 0;
+    // The idle nodes' traffic serves as a clock: one step every two seconds.
+    network.observe(({ time }) => {
+      if (time - start < 2000 * (steps + 1)) return;
+      steps++;
+      step();
+    });
+    expect(await publisher.close()).toEqual({ undelivered: 0 });
+    expect(network.now - start).toBeGreaterThan(15_000);
   });
 
   test("that has stopped is given up by close, which counts what it missed", async () => {
