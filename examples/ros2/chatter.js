@@ -1,10 +1,9 @@
 // Talks and listens on the ROS 2 topic /chatter: node examples/ros2/chatter.js talk|listen [COUNT]
 // The other side is `ros2 run demo_nodes_cpp listener` or `talker`. Set DCPS_INTERFACE to the interface that it uses.
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { DomainParticipantFactory } from "dcps";
 import { loadTypes } from "dcps/codegen";
-import { rosQos, rosTopicName, rosTypeName } from "dcps/ros";
+import { rosQos, rosTopicName } from "dcps/ros";
 
 const [role, countText = "Infinity"] = process.argv.slice(2);
 const count = Number(countText);
@@ -13,12 +12,11 @@ if (!["talk", "listen"].includes(role) || !(count > 0)) {
   process.exit(2);
 }
 
-const { std_msgs } = await loadTypes(fileURLToPath(new URL("String.idl", import.meta.url)));
+// With `ros`, the type goes by the name that ROS 2 gives it on the wire.
+const { std_msgs } = await loadTypes(new URL("String.idl", import.meta.url), { ros: true });
 const domain = Number(process.env.ROS_DOMAIN_ID ?? 0);
 const participant = await DomainParticipantFactory.get_instance().create_participant(domain);
-const typeName = rosTypeName("std_msgs/msg/String");
-std_msgs.msg.StringTypeSupport.register_type(participant, typeName);
-const topic = participant.create_topic(rosTopicName("/chatter"), typeName);
+const topic = participant.create_topic(rosTopicName("/chatter"), std_msgs.msg.StringTypeSupport);
 
 if (role === "talk") {
   const writer = participant.create_publisher().create_datawriter(topic, rosQos());

@@ -54,8 +54,10 @@ export interface Transport {
   readonly multicast: readonly Address[];
   /** The TCP port of the ZeroMQ socket, on each `unicast` host. Undefined under `transport: "udp"`. */
   readonly zmqPort: number | undefined;
-  /** Sends a participant announcement to the multicast group and to the configured peers. */
-  announce(message: Buffer): void;
+  /** Those of `unicast` to tell `host` of. Given several, Cyclone DDS may pick one that it cannot reach. */
+  unicastFor(host: string): readonly Address[];
+  /** Sends a participant announcement to the multicast group and to the configured peers, naming `unicastFor` each. */
+  announce(messageWith: (unicast: readonly Address[]) => Buffer): void;
   /** The best of a peer's addresses, or undefined if our interfaces may reach none. */
   choose(addresses: readonly Address[], heardFrom: string | undefined): Address | undefined;
   openUdp(address: Address): Link;

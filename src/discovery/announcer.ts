@@ -1,4 +1,4 @@
-import type { Transport } from "../base/network.js";
+import type { Address, Transport } from "../base/network.js";
 import { timeOf, toMilliseconds } from "../base/time.js";
 import { Timer } from "../base/timers.js";
 import { ChangeEncoder } from "../rtps/change-encoder.js";
@@ -21,7 +21,7 @@ const ANNOUNCEMENTS_PER_LEASE = 6;
 export class Announcer {
   readonly #encoder: ChangeEncoder;
   readonly #timer: Timer;
-  #message: Buffer = Buffer.alloc(0);
+  #messageWith: (unicast: readonly Address[]) => Buffer = () => Buffer.alloc(0);
   #sn = 0;
   #period = FIRST_PERIOD_MS;
   #steadyPeriod = LONGEST_PERIOD_MS;
@@ -35,15 +35,24 @@ export class Announcer {
     this.#timer = new Timer(router.reactor, () => this.#announce());
   }
 
-  update(data: ParticipantData): void {
-    this.#message = this.#encode("sample", encodeParticipantData(data), undefined);
+  update(data: Omit<ParticipantData, "discoveryAddresses" | "dataAddresses">): void {
+    const messages = new Map<string, Buffer>();
+    this.#sn++;
+    this.#messageWith = (unicast) => {
+      const key = unicast.map(({ host }) => host).join();
+      const addresses = { discoveryAddresses: unicast, dataAddresses: unicast };
+      const message = messages.get(key) ?? this.#encode("sample", encodeParticipantData({ ...data, ...addresses }));
+      messages.set(key, message);
+      return message;
+    };
     this.#steadyPeriod = Math.max(1, Math.min(toMilliseconds(data.lease) / ANNOUNCEMENTS_PER_LEASE, LONGEST_PERIOD_MS));
     this.#period = FIRST_PERIOD_MS;
     this.#announce();
   }
 
   announceTo(peer: RemotePeer): void {
-    peer.udp.link.send([this.#message]);
+    const { link } = peer.udp;
+    link.send([this.#messageWith(this.transport.unicastFor(link.address.host))]);
   }
 
   sayGoodbye(): void {
@@ -51,8 +60,10 @@ export class Announcer {
     if (this.#sn === 0) return;
     const guid = guidOf(this.router.prefix, PARTICIPANT_ENTITY);
     const key = ParameterWriter.payload().begin(Pid.PARTICIPANT_GUID).hex(guid).finish();
-    this.#message = this.#encode("key", key, encodeInlineQos({ keyHash: guid, status: DISPOSED | UNREGISTERED }));
-    for (const peer of this.peers()) if (peer.control !== peer.udp) peer.control.link.send([this.#message]);
+    this.#sn++;
+    const goodbye = this.#encode("key", key, encodeInlineQos({ keyHash: guid, status: DISPOSED | UNREGISTERED }));
+    this.#messageWith = () => goodbye;
+    for (const peer of this.peers()) if (peer.control !== peer.udp) peer.control.link.send([goodbye]);
     this.#sendToAll();
   }
 
@@ -64,14 +75,14 @@ export class Announcer {
 
   /** Known peers get their own copy, since a peer that found us by unicast may hear no multicast. */
   #sendToAll(): void {
-    this.transport.announce(this.#message);
+    this.transport.announce(this.#messageWith);
     for (const peer of this.peers()) this.announceTo(peer);
   }
 
-  #encode(kind: PayloadKind, payload: Buffer, inlineQos: Buffer | undefined): Buffer {
+  #encode(kind: PayloadKind, payload: Buffer, inlineQos?: Buffer): Buffer {
     const { clock } = this.router.reactor;
     const time = timeOf(clock.wallTime(clock.now()));
-    const { bytes, start, end } = this.#encoder.encode(++this.#sn, kind, payload, inlineQos, time);
+    const { bytes, start, end } = this.#encoder.encode(this.#sn, kind, payload, inlineQos, time);
     return Buffer.concat([messageHeader(this.router.prefix), bytes.subarray(start, end)]);
   }
 }

@@ -109,11 +109,9 @@ export class Discovery {
       name: qos.network.name,
       lease: qos.network.lease_duration,
       builtinEndpoints: STANDARD_ENDPOINTS,
-      discoveryAddresses: unicast,
       discoveryGroups: multicast,
-      dataAddresses: unicast,
       userData: qos.user_data.value,
-      properties: ownProperties(this.hostName, zmqPort),
+      properties: ownProperties(this.hostName, unicast, zmqPort),
     });
     this.qos = qos;
     this.router.listener = this.peers;

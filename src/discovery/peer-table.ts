@@ -8,6 +8,7 @@ import type { Router, Sender, SenderListener } from "../rtps/router.js";
 import type { ReceivedChange } from "../rtps/submessages.js";
 import { decodeParticipantData, type ParticipantData } from "./participant-data.js";
 import { RemotePeer } from "./peer.js";
+import { addressesOf } from "./wire-properties.js";
 
 /** A goodbye by UDP can overtake data on ZeroMQ, so it takes effect only once that link has been quiet this long. */
 const GOODBYE_GRACE_MS = 200;
@@ -69,18 +70,21 @@ export class PeerTable implements SenderListener {
     if (change.payload !== "sample" || this.#departed.has(prefix)) return;
     const announcement = change.bytes.subarray(change.start, change.end);
     const known = this.#entries.get(prefix);
-    if (known && (change.sn < known.sn || announcement.equals(known.announcement))) return;
+    // Ours differ by the interface that they come through, but give every real change a new number.
+    const isStale = known && (known.peer.isDcps ? change.sn <= known.sn : change.sn < known.sn);
+    if (isStale || known?.announcement.equals(announcement)) return;
     const list = ParameterList.ofPayload(change.bytes, change.start, change.end);
     const data = decodeParticipantData(list, sender.vendorId);
     const isOurDomain = (data.domainId ?? this.domainId) === this.domainId && data.domainTag === "";
     if (!list.isUnderstood || !isOurDomain || data.prefix !== prefix) return;
-    const entry = known ?? this.#add(data, sender.host);
+    if (known && hasMoved(known.peer, data)) this.#remove(prefix, "lost");
+    const entry = this.#entries.get(prefix) ?? this.#add(data, sender.host);
     if (!entry) return;
     entry.announcement = Buffer.from(announcement);
     entry.sn = change.sn;
     entry.peer.data = data;
     entry.lease.setDuration(toMilliseconds(data.lease));
-    if (known) this.listener.onPeerChanged(entry.peer);
+    if (entry === known) this.listener.onPeerChanged(entry.peer);
     else this.listener.onPeerAdded(entry.peer);
   }
 
@@ -133,4 +137,10 @@ export class PeerTable implements SenderListener {
     this.listener.onPeerRemoved(entry.peer, why);
     entry.peer.close();
   }
+}
+
+/** Whether the peer has given up the address that we send to. Its announcements would keep that dead link for ever. */
+function hasMoved(peer: RemotePeer, data: ParticipantData): boolean {
+  const hosts = addressesOf(data.properties) ?? data.discoveryAddresses.map(({ host }) => host);
+  return !hosts.includes(peer.udp.link.address.host);
 }

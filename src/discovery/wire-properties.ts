@@ -1,4 +1,5 @@
 // What we add to RTPS. With no vendor id of our own, it all travels as named properties.
+import type { Address } from "../base/network.js";
 import type { Properties } from "../rtps/parameter-list.js";
 
 /** The versions of our additions that a participant speaks, separated by commas. */
@@ -8,12 +9,15 @@ const WIRE_VERSION = "1";
 const LINKS = "dcps.links";
 const ZMQ_PORT = "dcps.zmq.port";
 const HOST_NAME = "dcps.host";
+/** All its IP addresses, separated by commas. The locators name only those that suit the receiver. */
+const ADDRESSES = "dcps.addresses";
 
-export function ownProperties(hostName: string, zmqPort: number | undefined): Properties {
+export function ownProperties(hostName: string, unicast: readonly Address[], zmqPort: number | undefined): Properties {
   const properties = new Map([
     [WIRE, WIRE_VERSION],
     [LINKS, zmqPort === undefined ? "udp" : "udp,zmq"],
     [HOST_NAME, hostName],
+    [ADDRESSES, unicast.map(({ host }) => host).join()],
   ]);
   return zmqPort === undefined ? properties : properties.set(ZMQ_PORT, String(zmqPort));
 }
@@ -24,6 +28,10 @@ export function speaksOurWire(properties: Properties): boolean {
 
 export function hostNameOf(properties: Properties): string | undefined {
   return properties.get(HOST_NAME);
+}
+
+export function addressesOf(properties: Properties): string[] | undefined {
+  return properties.get(ADDRESSES)?.split(",");
 }
 
 export function zmqPortOf(properties: Properties): number | undefined {

@@ -52,7 +52,12 @@ export class VirtualTransport implements Transport {
     this.zmqPort = options.zmq ? this.#port : undefined;
   }
 
-  announce(message: Buffer): void {
+  unicastFor(): readonly Address[] {
+    return this.unicast;
+  }
+
+  announce(messageWith: (unicast: readonly Address[]) => Buffer): void {
+    const message = messageWith(this.unicast);
     const { multicast, peers } = this.options;
     for (const [port, other] of this.domain) {
       const isPeer = peers.some((peer) => !peer.includes(":") || peer.endsWith(`:${port}`));

@@ -54,8 +54,12 @@ export class SystemTransport implements Transport {
     }, RESCAN_MS);
   }
 
-  announce(message: Buffer): void {
-    this.#udp.announce(message, this.peers);
+  unicastFor(host: string): readonly Address[] {
+    return this.#udp.addressesFor(host);
+  }
+
+  announce(messageWith: (unicast: readonly Address[]) => Buffer): void {
+    this.#udp.announce((host) => messageWith(this.unicastFor(host)), this.peers);
   }
 
   choose(addresses: readonly Address[], heardFrom: string | undefined): Address | undefined {

@@ -68,15 +68,24 @@ export class UdpSockets {
     attachment?.group?.close();
   }
 
-  announce(message: Buffer, peers: readonly Peer[]): void {
+  /** The loopback is always among them, so that a peer on this machine takes it whichever way it first hears of us. */
+  addressesFor(host: string): Address[] {
+    const ways = this.routes.towards(host).map(({ address }) => address);
+    const loopbacks = [...this.#attachments.keys()].filter(isLoopback);
+    return [...new Set([...ways, ...loopbacks])].flatMap((own) => this.#attachments.get(own)?.address ?? []);
+  }
+
+  announce(messageFor: (host: string) => Buffer, peers: readonly Peer[]): void {
     for (const { address, unicast, group } of this.#attachments.values()) {
       if (!group) continue;
+      const message = messageFor(address.host);
       sendUdp(unicast, [message], this.#group);
       if (isLoopback(address.host)) this.#announceTo(address.host, this.#ports.slice(0, LOOPBACK_INDICES), message);
     }
     // Reaching every lower index is enough for any number of participants on one host to meet.
     const standardPorts = this.#ports.slice(0, Math.max(PEER_INDICES, this.#index));
-    for (const { host, port } of peers) this.#announceTo(host, port === undefined ? standardPorts : [port], message);
+    for (const { host, port } of peers)
+      this.#announceTo(host, port === undefined ? standardPorts : [port], messageFor(host));
   }
 
   openLink(address: Address): Link {

@@ -14,10 +14,10 @@ function meet({ name: peer, id, unicast, zmqPort }, fromHost) {
   if (!address || links.has(id)) return;
   links.set(id, [transport.openUdp(address), transport.openZmq(id, { host: address.host, port: zmqPort })]);
   console.log(`met ${peer} at ${address.host}, datagrams of ${links.get(id)[0].maxMessageBytes}`);
-  links.get(id)[0].send([announcement()]);
+  links.get(id)[0].send([announcement(transport.unicastFor(address.host))]);
 }
 
-const announcement = () => encode({ id: guidPrefix, unicast: transport.unicast, zmqPort: transport.zmqPort });
+const announcement = (unicast) => encode({ id: guidPrefix, unicast, zmqPort: transport.zmqPort });
 const defaults = { domainId: 11, interfaces: ["loopback"], multicast: true, peers: [], zmq: true };
 const transport = await systemNetwork.open(
   { ...defaults, guidPrefix, ...options },
@@ -36,7 +36,7 @@ if (throws) process.on("uncaughtException", (error) => console.log(`uncaught ${e
 
 console.log("open");
 const timer = setInterval(() => {
-  transport.announce(announcement());
+  transport.announce(announcement);
   for (const link of [...links.values()].flat()) link.send([encode({ link: link.kind })]);
 }, 20);
 await once(process.stdin.resume(), "end");

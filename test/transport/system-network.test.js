@@ -41,7 +41,7 @@ test("participants take successive standard ports on the loopback, and any port 
 test("an announcement reaches participants past the tenth index by multicast, but not its sender", async () => {
   const all = [];
   for (let count = 0; count < 12; count++) all.push(await open({ zmq: false }));
-  all[0].transport.announce(Buffer.from("hello"));
+  all[0].transport.announce(() => Buffer.from("hello"));
   await until(() => expect(all[11].received).toEqual([{ bytes: Buffer.from("hello"), pieces: 1, from: "127.0.0.1" }]));
   expect(all[0].received).toEqual([]);
 });
@@ -50,14 +50,14 @@ test("an announcement reaches a program that listens only on a standard unicast 
   const socket = createSocket("udp4").bind(FIRST_PORT + 18, "127.0.0.1");
   onTestFinished(() => void socket.close());
   await once(socket, "listening");
-  (await open()).transport.announce(Buffer.from("hello"));
+  (await open()).transport.announce(() => Buffer.from("hello"));
   expect(`${(await once(socket, "message"))[0]}`).toBe("hello");
 });
 
 test.each(["localhost", " 127.0.0.1 ", `127.0.0.1:${FIRST_PORT}`])("without multicast, peer %j hears", async (peer) => {
   const first = await open({ multicast: false });
-  (await open({ multicast: false })).transport.announce(Buffer.from("to nobody"));
-  (await open({ multicast: false, peers: [peer] })).transport.announce(Buffer.from("hello"));
+  (await open({ multicast: false })).transport.announce(() => Buffer.from("to nobody"));
+  (await open({ multicast: false, peers: [peer] })).transport.announce(() => Buffer.from("hello"));
   await until(() => expect(first.texts()).toEqual(["hello"]));
 });
 

@@ -98,6 +98,19 @@ describe.concurrent("faults", () => {
     await expectDelivery(far, near);
   });
 
+  test("a participant whose address has changed is found again", async (context) => {
+    const [near, far] = twoHosts(context);
+    const [reader, writer] = [near.start(OURS), far.start(OURS)];
+    await expectDelivery(writer, reader);
+    near.host.ip("address", "flush", "dev", "veth0");
+    near.host.ip("address", "add", "10.77.0.9/24", "dev", "veth0");
+    // What is written while the two are strangers is not owed to the reader.
+    for (let tries = 0; tries < 150 && reader.events("sample").length < 2; tries++) {
+      await Promise.all([writer.send("write a 2"), sleep(200)]);
+    }
+    expect(reader.events("sample")[1]).toMatchObject({ value: 2 });
+  });
+
   test.for(DIRECTIONS)("%s reaches %s on a host with only a loopback, unconfigured", async ([from, to], context) => {
     const host = createHost(context.onTestFinished);
     await expectDelivery(new Peer(host, from), new Peer(host, to));
