@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { type Command, InvalidArgumentError } from "commander";
-import { printable } from "../../codegen/diagnostics.js";
 import type { CloseResult, DomainParticipant, DomainParticipantQos, PartialQos } from "../index.js";
 import { LAST_DOMAIN_ID } from "../transport/ports.js";
+import { wholeNumber } from "./option-values.js";
+import { say } from "./output.js";
 
 /** What `addDomainOptions` adds to a command's flags. */
 export interface DomainFlags {
@@ -14,11 +15,6 @@ export interface DomainFlags {
 /** What a shell reports for a program that Ctrl-C ended. */
 const EXIT_INTERRUPTED = 130;
 
-function parseDomain(text: string): number {
-  if (/^\s*\d+\s*$/.test(text) && Number(text) <= LAST_DOMAIN_ID) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from 0 to ${LAST_DOMAIN_ID}.`);
-}
-
 function addToList(text: string, earlier: string[] = []): string[] {
   const entries = text.split(/[\s,]+/).filter(Boolean);
   if (entries.length === 0) throw new InvalidArgumentError("It is empty.");
@@ -27,7 +23,7 @@ function addToList(text: string, earlier: string[] = []): string[] {
 
 export function addDomainOptions(command: Command): Command {
   return command
-    .option("-d, --domain <id>", "the domain to join", parseDomain, 0)
+    .option("-d, --domain <id>", "the domain to join", wholeNumber(0, LAST_DOMAIN_ID), 0)
     .option(
       "--interface <name>",
       'a name, an address or "all"; may be repeated (default: DCPS_INTERFACE, else loopback)',
@@ -38,6 +34,11 @@ export function addDomainOptions(command: Command): Command {
 
 export async function untilStopped(stop: AbortSignal): Promise<void> {
   if (!stop.aborted) await once(stop, "abort");
+}
+
+/** Catches a wait that `stop` cut short, for commands whose usual end is Ctrl-C. */
+export function ignoreStop(error: unknown): void {
+  if ((error as Error).name !== "AbortError") throw error;
 }
 
 /**
@@ -55,7 +56,7 @@ export async function withParticipant(
   const stop = () => stopper.abort();
   process.once("SIGINT", stop).once("SIGTERM", stop).stdout.on("error", stop);
   // Warnings quote names from the network, which Node would print as they are.
-  process.removeAllListeners("warning").on("warning", ({ message }) => console.error(`dcps: ${printable(message)}`));
+  process.removeAllListeners("warning").on("warning", ({ message }) => say(message));
   const { TheParticipantFactory } = await import("../index.js");
   const given = { ...(flags.interface && { interface: flags.interface }), ...(flags.peer && { peers: flags.peer }) };
   const participant = await TheParticipantFactory.create_participant(flags.domain, {
@@ -64,7 +65,7 @@ export async function withParticipant(
   try {
     await work(participant, stopper.signal);
   } catch (error) {
-    if (!stopper.signal.aborted || (error as Error).name !== "AbortError") throw error;
+    ignoreStop(error);
     process.exitCode = EXIT_INTERRUPTED;
   } finally {
     await participant.close();

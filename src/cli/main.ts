@@ -12,6 +12,11 @@ interface CommandEntry {
 const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   gen: { summary: "Compile IDL to TypeScript or JavaScript", load: () => import("./gen.js") },
   conformance: { summary: "Check this installation against the rules of DDS", load: () => import("./conformance.js") },
+  ls: { summary: "List a domain's participants, topics, writers and readers", load: () => import("./ls.js") },
+  why: { summary: "Explain why writers and readers do not match", load: () => import("./why.js") },
+  echo: { summary: "Print a topic's samples as JSON Lines", load: () => import("./echo.js") },
+  pub: { summary: "Publish samples given as JSON", load: () => import("./pub.js") },
+  perf: { summary: "Measure throughput and round trips between two processes", load: () => import("./perf.js") },
 };
 
 async function run(args: readonly string[]): Promise<void> {

@@ -1,0 +1,26 @@
+import { escapeControls } from "./output.js";
+import { matchedIn, pairsOf } from "./pairs.js";
+import { type Endpoint, labelOf, type Roster } from "./roster.js";
+
+/** Mermaid reads HTML, Markdown and its own syntax in a label, so all but the plainest characters become entities. */
+function label(...lines: string[]): string {
+  const plain = (line: string) =>
+    escapeControls(line).replace(/[^\p{L}\p{N} _./-]|(?<![\p{L}\p{N}])_/gu, (sign) => `#${sign.codePointAt(0)};`);
+  return `"${lines.map(plain).join("<br>")}"`;
+}
+
+/** A Mermaid flowchart from participants through topics to participants. An arrow that matches no one is dotted. */
+export async function listAsMermaid(roster: Roster): Promise<string[]> {
+  const nodeOf = (details: { guid_prefix: string }) => `p${details.guid_prefix}`;
+  const participants = Array.from(roster.participants.values(), ({ key }) => roster.detailsOf(key));
+  const lines = new Set(participants.map((details) => `${nodeOf(details)}[${label(labelOf(details))}]`));
+  for (const [index, [name, { typeNames, writers, readers }]] of [...roster.byTopic()].entries()) {
+    const matched = matchedIn(await pairsOf(roster, writers, readers));
+    const owner = (endpoint: Endpoint) => nodeOf(roster.detailsOf(endpoint.participant_key));
+    const arrow = (endpoint: Endpoint) => (matched.has(endpoint) ? "-->" : "-.->");
+    lines.add(`t${index}([${label(name, ...typeNames)}])`);
+    for (const writer of writers) lines.add(`${owner(writer)} ${arrow(writer)} t${index}`);
+    for (const reader of readers) lines.add(`t${index} ${arrow(reader)} ${owner(reader)}`);
+  }
+  return ["flowchart LR", ...Array.from(lines, (line) => `  ${line}`)];
+}

@@ -1,0 +1,92 @@
+import { isDeepStrictEqual } from "node:util";
+import { formatDuration } from "../base/time.js";
+import { DURATION_INFINITE, DURATION_ZERO, type Duration_t } from "../index.js";
+import { escapeControls, plural } from "./output.js";
+import { type Endpoint, labelOf, type Roster } from "./roster.js";
+import { describePlace, placeOf } from "./silence.js";
+
+function participantsOf(roster: Roster) {
+  const details = Array.from(roster.participants.values(), ({ key }) => roster.detailsOf(key));
+  return details.sort((a, b) => (labelOf(a) < labelOf(b) ? -1 : 1));
+}
+
+/** All that is known, as one line of JSON. Bytes are base64, as in samples. */
+export function listAsJson(roster: Roster): string[] {
+  const describe = ({ handle, key, participant_key, topic_name, type_name, ...qos }: Endpoint) => ({
+    participant: roster.detailsOf(participant_key).guid_prefix,
+    type_name,
+    qos,
+  });
+  const topics = Array.from(roster.byTopic(), ([name, { typeNames, writers, readers }]) => ({
+    name,
+    type_names: [...typeNames],
+    writers: writers.map(describe),
+    readers: readers.map(describe),
+  }));
+  const listing = { ...placeOf(roster.participant), participants: participantsOf(roster), topics };
+  const bytesAsText = function (this: Record<string, unknown>, name: string, value: unknown) {
+    const original = this[name];
+    return original instanceof Uint8Array ? Buffer.from(original).toString("base64") : value;
+  };
+  return [JSON.stringify(listing, bytesAsText)];
+}
+
+export function listAsText(roster: Roster): string[] {
+  const [participants, topics] = [participantsOf(roster), roster.byTopic()];
+  const counts = `${plural(participants.length, "participant")} and ${plural(topics.size, "topic")}`;
+  const heading = `${counts} on ${describePlace(roster.participant)}`;
+  if (participants.length === 0) return [heading];
+  const rows = participants.map((details) => [labelOf(details), details.vendor, details.link, details.address]);
+  const row = (role: string) => (endpoint: Endpoint) => [
+    `  ${role}`,
+    labelOf(roster.detailsOf(endpoint.participant_key)),
+    summarizeQos(endpoint),
+  ];
+  const sections = [...topics].flatMap(([name, { typeNames, writers, readers }]) => [
+    "",
+    `${name} (${[...typeNames].join(", ")})`,
+    ...table([...writers.map(row("writer")), ...readers.map(row("reader"))]),
+  ]);
+  return [heading, "", ...table([["PARTICIPANT", "VENDOR", "LINK", "ADDRESS"], ...rows]), ...sections];
+}
+
+function table(rows: readonly string[][]): string[] {
+  const cells = rows.map((row) => row.map(escapeControls));
+  const widths = cells[0]?.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  return cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths?.[column] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
+/** `BEST_EFFORT_RELIABILITY_QOS` is `BEST_EFFORT`. */
+const brief = (kind: string) => kind.replace(/_[A-Z]+_(QOS|REPRESENTATION)$/, "");
+
+/** Reliability and durability, and whatever else is not the default. */
+function summarizeQos(qos: Endpoint): string {
+  const kind = (value: string, usual: string, label = "") => brief(value) !== usual && label + brief(value);
+  const duration = (label: string, value: Duration_t, usual = DURATION_INFINITE) =>
+    !isDeepStrictEqual(value, usual) && `${label} ${formatDuration(value)}`;
+  const { presentation, partition, liveliness } = qos;
+  return [
+    brief(qos.reliability.kind),
+    brief(qos.durability.kind),
+    partition.name.length > 0 && `partition ${partition.name.map((name) => JSON.stringify(name)).join(" ")}`,
+    kind(qos.ownership.kind, "SHARED"),
+    "ownership_strength" in qos && qos.ownership_strength.value !== 0 && `strength ${qos.ownership_strength.value}`,
+    duration("deadline", qos.deadline.period),
+    duration("latency budget", qos.latency_budget.duration, DURATION_ZERO),
+    kind(liveliness.kind, "AUTOMATIC"),
+    duration("lease", liveliness.lease_duration),
+    "lifespan" in qos && duration("lifespan", qos.lifespan.duration),
+    "time_based_filter" in qos && duration("separation", qos.time_based_filter.minimum_separation, DURATION_ZERO),
+    kind(qos.destination_order.kind, "BY_RECEPTION_TIMESTAMP"),
+    kind(presentation.access_scope, "INSTANCE", "presentation "),
+    presentation.coherent_access && "coherent",
+    presentation.ordered_access && "ordered",
+  ]
+    .filter(Boolean)
+    .join(", ");
+}

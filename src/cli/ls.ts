@@ -1,0 +1,61 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Command, Option } from "commander";
+import { listAsMermaid } from "./diagram.js";
+import { addDomainOptions, type DomainFlags, withParticipant } from "./domain-options.js";
+import { listAsJson, listAsText } from "./listing.js";
+import { parseSeconds } from "./option-values.js";
+import { print, say } from "./output.js";
+import { Roster } from "./roster.js";
+import { explainSilence } from "./silence.js";
+
+const FORMATS = { text: listAsText, mermaid: listAsMermaid, json: listAsJson };
+
+interface Flags extends DomainFlags {
+  readonly format: keyof typeof FORMATS;
+  readonly watch?: boolean;
+  readonly wait: number;
+}
+
+/** A program that starts makes many changes, which should show as one. */
+const REDRAW_DELAY_MS = 200;
+
+export function configure(command: Command): void {
+  const format = new Option("--format <kind>", "mermaid draws who talks to whom");
+  addDomainOptions(command)
+    .addOption(format.choices(Object.keys(FORMATS)).default("text"))
+    .addOption(new Option("--json", "the same as --format json").implies({ format: "json" }))
+    .option("--watch", "list again whenever something changes")
+    .option("--wait <seconds>", "how long to listen first", parseSeconds, 1)
+    .addHelpText("after", "\nExample:\n  dcps ls --domain 3 --interface eth0 --format mermaid")
+    .action(run);
+}
+
+async function run(flags: Flags): Promise<void> {
+  await withParticipant(flags, "dcps ls", async (participant, stop) => {
+    const roster = new Roster(participant);
+    await roster.settle(flags.wait, stop);
+    if (flags.watch) return watch(roster, flags.format, stop);
+    await print(await FORMATS[flags.format](roster));
+    if (roster.participants.size === 0) for (const sentence of explainSilence(participant)) say(sentence);
+  });
+}
+
+async function watch(roster: Roster, format: Flags["format"], stop: AbortSignal): Promise<void> {
+  let shown: string | undefined;
+  let isStale = true;
+  roster.on("change", () => {
+    isStale = true;
+  });
+  while (!stop.aborted) {
+    if (isStale) {
+      isStale = false;
+      const lines = await FORMATS[format](roster);
+      if (lines.join("\n") !== shown) {
+        if (format !== "json") console.clear();
+        await print(format === "json" ? lines : [...lines, ""], stop);
+      }
+      shown = lines.join("\n");
+    }
+    await sleep(REDRAW_DELAY_MS);
+  }
+}

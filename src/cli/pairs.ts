@@ -1,0 +1,29 @@
+import type { Mismatch } from "../index.js";
+import type { Endpoint, Reader, Roster, Writer } from "./roster.js";
+
+export interface Pair {
+  readonly writer: Writer;
+  readonly reader: Reader;
+  /** Empty if they match. */
+  readonly mismatches: Mismatch[];
+}
+
+/** Each of the writers with each of the readers, bar any that has left meanwhile. */
+export function pairsOf(roster: Roster, writers: readonly Writer[], readers: readonly Reader[]): Promise<Pair[]> {
+  const present = readers.filter(({ handle }) => roster.readers.has(handle));
+  const pair = async (writer: Writer, reader: Reader) => ({
+    writer,
+    reader,
+    mismatches: await roster.participant.explain_mismatch(writer.handle, reader.handle),
+  });
+  return Promise.all(
+    writers.flatMap((writer) =>
+      roster.writers.has(writer.handle) ? present.map((reader) => pair(writer, reader)) : [],
+    ),
+  );
+}
+
+/** The writers and readers that match someone. */
+export function matchedIn(pairs: readonly Pair[]): Set<Endpoint> {
+  return new Set(pairs.flatMap(({ writer, reader, mismatches }) => (mismatches.length === 0 ? [writer, reader] : [])));
+}

@@ -1,0 +1,126 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  BEST_EFFORT_RELIABILITY_QOS,
+  type DataReader,
+  type DataWriter,
+  type DomainParticipant,
+  DURATION_INFINITE,
+  KEEP_ALL_HISTORY_QOS,
+  RELIABLE_RELIABILITY_QOS,
+  seconds,
+} from "../index.js";
+import type { DomainFlags } from "./domain-options.js";
+import { CommandFailure } from "./failure.js";
+import { Perf } from "./generated/perf.js";
+import { print, say } from "./output.js";
+import { describePlace } from "./silence.js";
+
+export interface PerfFlags extends DomainFlags {
+  readonly size: number;
+  readonly rate?: number;
+  readonly duration?: number;
+  readonly bestEffort?: boolean;
+  readonly json?: boolean;
+}
+
+/** `seq`, `key` and the length of `baggage`. */
+export const HEADER_BYTES = 12;
+const REPORT_INTERVAL_MS = 1000;
+const PATIENCE_MS = 2000;
+/** A run with a `--duration` is meant to end by itself, also when the other side never comes. */
+const MEETING_TIME = seconds(30);
+
+/** What is counted in a span of time. */
+export interface Tally {
+  /** The figures by their names in JSON, and as text. */
+  describe(elapsedSeconds: number): { figures: Record<string, number>; text: string };
+  reset(): void;
+}
+
+/** What the four roles of `dcps perf` share: their endpoints, their pace, and their reports. */
+export class PerfRun {
+  /** Aborts on Ctrl-C, or when the time is up. */
+  readonly end: AbortSignal;
+  readonly #ender = new AbortController();
+  readonly #qos;
+  readonly #endpoints: Pick<DataWriter, "wait_for_matched">[] = [];
+  #startedAt = 0;
+
+  constructor(
+    private readonly participant: DomainParticipant,
+    readonly flags: PerfFlags,
+    stop: AbortSignal,
+  ) {
+    const kind = flags.bestEffort ? BEST_EFFORT_RELIABILITY_QOS : RELIABLE_RELIABILITY_QOS;
+    this.#qos = {
+      reliability: { kind, max_blocking_time: seconds(15) },
+      history: { kind: KEEP_ALL_HISTORY_QOS },
+    } as const;
+    this.end = AbortSignal.any([stop, this.#ender.signal]);
+  }
+
+  writer(topic: string): DataWriter<Perf.Sample> {
+    const writer = this.participant.create_publisher().create_datawriter(this.#topic(topic), this.#qos);
+    this.#endpoints.push(writer);
+    return writer;
+  }
+
+  reader(topic: string, onSample: (sample: Perf.Sample) => void, afterBatch?: () => void): void {
+    const on_data_available = (reader: DataReader<Perf.Sample>) => {
+      const samples = reader.take();
+      for (const { data } of samples) if (data) onSample(data);
+      if (samples[0]?.data) afterBatch?.();
+    };
+    const subscriber = this.participant.create_subscriber();
+    this.#endpoints.push(subscriber.create_datareader(this.#topic(topic), this.#qos, { on_data_available }));
+  }
+
+  /** Waits until every endpoint has a match, and starts the clock. */
+  async meet(counterpart: string): Promise<void> {
+    const { duration } = this.flags;
+    const place = describePlace(this.participant);
+    const reminder = setTimeout(() => say(`waiting for dcps perf ${counterpart} on ${place}.`), PATIENCE_MS);
+    const maxWait = duration === undefined ? DURATION_INFINITE : MEETING_TIME;
+    try {
+      for (const endpoint of this.#endpoints) await endpoint.wait_for_matched(1, maxWait, this.end);
+    } finally {
+      clearTimeout(reminder);
+    }
+    this.#startedAt = performance.now();
+    if (duration !== undefined) setTimeout(() => this.#ender.abort(), duration * 1000).unref();
+  }
+
+  /** How long until the sample with this index is due, in milliseconds. */
+  timeUntil(index: number): number {
+    const { rate } = this.flags;
+    return rate === undefined ? 0 : this.#startedAt + (index * 1000) / rate - performance.now();
+  }
+
+  pause(milliseconds: number): Promise<void> {
+    return sleep(milliseconds, undefined, { signal: this.end }).catch(() => {});
+  }
+
+  /** Reports `interval` every second while `work` runs. Then reports `total`, over the seconds that `work` gives. */
+  async measure(interval: Tally, total: Tally, work: () => Promise<number>): Promise<void> {
+    let since = performance.now();
+    const timer = setInterval(() => {
+      const now = performance.now();
+      this.#report("interval", interval, (now - since) / 1000);
+      interval.reset();
+      since = now;
+    }, REPORT_INTERVAL_MS);
+    const elapsed = await work().finally(() => clearInterval(timer));
+    if (!total.describe(elapsed).figures.samples) throw new CommandFailure("No sample got through in that time.");
+    this.#report("total", total, elapsed);
+  }
+
+  #report(span: "interval" | "total", tally: Tally, elapsed: number): void {
+    const { figures, text } = tally.describe(elapsed);
+    const label = span === "total" ? "total" : `${Math.round((performance.now() - this.#startedAt) / 1000)} s`;
+    print([this.flags.json ? JSON.stringify({ span, seconds: elapsed, ...figures }) : `${label.padStart(6)}  ${text}`]);
+  }
+
+  #topic(name: string) {
+    return this.participant.create_topic(name, Perf.SampleTypeSupport);
+  }
+}

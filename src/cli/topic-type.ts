@@ -1,0 +1,101 @@
+import type { Command } from "commander";
+import { seconds, type Topic, type TypeSupport } from "../index.js";
+import { CommandFailure } from "./failure.js";
+import { repeated } from "./option-values.js";
+import { escapeControls } from "./output.js";
+import type { Roster } from "./roster.js";
+import { explainAbsence } from "./silence.js";
+
+/** What `addTypeOptions` adds to a command's flags. */
+export interface TypeFlags {
+  readonly idl?: string;
+  readonly type?: string;
+  readonly include?: string[];
+  readonly ros?: boolean;
+}
+
+/** How long a participant that uses the topic may take to describe its type. */
+const LOOKUP_TIME = seconds(5);
+
+export function addTypeOptions(command: Command): Command {
+  return command
+    .option("--idl <file>", "take the type from this file, not from the network")
+    .option("--type <name>", "which type of the file (default: the one that the topic has)")
+    .option("-I, --include <dir>", "where #include looks; may be repeated", repeated)
+    .option("--ros", "the file is IDL that ROS 2 generated")
+    .hook("preAction", () => {
+      const { idl, type, include, ros } = command.opts<TypeFlags>();
+      if (idl === undefined && (type || include || ros)) command.error("error: --type, -I and --ros need --idl");
+    });
+}
+
+function typesIn(module: object): TypeSupport[] {
+  return Object.values(module).flatMap((value) => {
+    if (typeof value !== "object") return [];
+    return typeof value.get_type_name === "function" ? [value] : typesIn(value);
+  });
+}
+
+const namesOf = (types: readonly TypeSupport[]) => types.map((type) => type.get_type_name()).join(", ");
+
+/** The types of `--idl` that `--type` allows. Undefined with no `--idl`. */
+export async function loadCandidates({ idl, type, include, ros }: TypeFlags): Promise<TypeSupport[] | undefined> {
+  if (idl === undefined) return undefined;
+  const { loadTypes } = await import("../../codegen/index.js");
+  const types = typesIn(await loadTypes(idl, { includeDirs: include, ros }));
+  if (types.length === 0) throw new CommandFailure(`${idl} has no struct or union.`);
+  if (type === undefined) return types;
+  const wanted = type.trim().replaceAll(".", "::").replace(/^::/, "");
+  const exact = types.filter((each) => each.get_type_name() === wanted);
+  const named = exact.length > 0 ? exact : types.filter((each) => each.get_type_name().endsWith(`::${wanted}`));
+  if (named.length === 0) throw new CommandFailure(`${idl} has no type ${type}. It has ${namesOf(types)}.`);
+  return named;
+}
+
+/** The one type that is no part of another, if there is just one. */
+function outermost(types: readonly TypeSupport[]): TypeSupport | undefined {
+  const parts = new Set(types.flatMap(({ json_schema }) => Object.keys(json_schema.definitions ?? {})));
+  const wholes = types.filter((type) => !parts.has(type.get_type_name().replaceAll("::", ".")));
+  return wholes.length === 1 ? wholes[0] : undefined;
+}
+
+/** The names that others give the topic's type. */
+export function announcedTypeNames(roster: Roster, topic: string): string[] {
+  return [...(roster.byTopic().get(topic)?.typeNames ?? [])];
+}
+
+/** The type as those who use the topic describe it. */
+export async function discoverType(roster: Roster, topic: string, stop: AbortSignal): Promise<TypeSupport> {
+  const fail = (message: string) => new CommandFailure(escapeControls(message));
+  const [typeName] = announcedTypeNames(roster, topic);
+  if (typeName === undefined) throw fail(explainAbsence(roster, "writer or reader", topic));
+  const type = await roster.participant.find_type(topic, LOOKUP_TIME, stop);
+  if (type) return type;
+  throw fail(
+    `No one describes ${typeName}, the type of ${JSON.stringify(topic)}. Give echo or pub its IDL with --idl.`,
+  );
+}
+
+/** Creates the topic with the candidate that others use for it or, with no candidates, with the network's type. */
+export async function openTopic(
+  roster: Roster,
+  name: string,
+  candidates: readonly TypeSupport[] | undefined,
+  stop: AbortSignal,
+): Promise<{ topic: Topic; type: TypeSupport }> {
+  const { participant } = roster;
+  const announced = announcedTypeNames(roster, name);
+  const type = candidates ? choose(candidates, announced) : await discoverType(roster, name, stop);
+  // Programs may register a type under another name, and peers with no type information match by that.
+  const isRenamed = !candidates && !announced.includes(type.get_type_name());
+  const typeName = (isRenamed && announced[0]) || type.get_type_name();
+  type.register_type(participant, typeName);
+  return { topic: participant.create_topic(name, typeName), type };
+}
+
+function choose(candidates: readonly TypeSupport[], announced: readonly string[]): TypeSupport {
+  const type = candidates.find((each) => announced.includes(each.get_type_name())) ?? outermost(candidates);
+  if (type) return type;
+  const inUse = announced.length > 0 ? `The topic's type is ${announced.join(" or ")}` : "No one has the topic yet";
+  throw new CommandFailure(escapeControls(`${inUse}, and the IDL has ${namesOf(candidates)}. Choose with --type.`));
+}
