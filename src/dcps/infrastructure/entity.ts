@@ -180,9 +180,9 @@ export abstract class Entity<Events = unknown, Listener extends object = object>
     for (const handler of takeHandlers(this, event)) callSafely(handler, this, args, reportError);
   }
 
-  /** @internal Wakes whatever waits on this entity. Listeners go first (COND-7). */
+  /** @internal Wakes whatever waits on this entity. The listeners of all its changed statuses go first (COND-7). */
   signal(): void {
-    this.#condition?.signal();
+    if (this.isWaitedOn) this.context.reactor.soon(this.#signalCondition);
     if (!this.waiters.isEmpty) this.waiters.check();
   }
 
@@ -190,6 +190,8 @@ export abstract class Entity<Events = unknown, Listener extends object = object>
   get isWaitedOn(): boolean {
     return (this.#condition?.watchers.size ?? 0) > 0;
   }
+
+  readonly #signalCondition = () => this.#condition?.signal();
 
   #callback(event: StatusEvent) {
     return this.#slot.hears(STATUS_OF_EVENT[event]) ? this.#slot.callback(event) : undefined;
