@@ -8,6 +8,7 @@ import {
   has,
   qos,
   type Reader,
+  send,
   standard,
   unregister,
   type Writer,
@@ -52,6 +53,22 @@ export const deadline = about("deadline", [
     has(reader.get_requested_deadline_missed_status(), { total_count: 1, last_instance_handle });
     await t.repeat(() => write(writer, "a3 b3"), 2 * PERIOD);
     equal(reader.get_requested_deadline_missed_status().total_count, 1);
+  }),
+
+  standard(["DEAD-1", "DEAD-2"], "a changed period applies to the instances that exist", async (t) => {
+    const pair = await t.pair(qos.deadline(60_000), qos.deadline(60_000));
+    const { writer, reader } = pair;
+    await send(writer, "a1");
+    writer.set_qos(qos.deadline(PERIOD / 2));
+    await t.discovered();
+    reader.set_qos(qos.deadline(PERIOD / 2));
+    await t.until(() => misses(pair).every((count) => count > 0));
+    reader.set_qos(qos.deadline(Infinity));
+    await t.discovered();
+    writer.set_qos(qos.deadline(Infinity));
+    const before = misses(pair);
+    await t.pass(PERIOD);
+    equal(misses(pair), before);
   }),
 
   standard("DEAD-3", "misses add up for each instance and period, and need both", async (t) => {

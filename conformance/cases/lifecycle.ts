@@ -88,6 +88,13 @@ export const writerLifecycle = about("writer_data_lifecycle", [
     isInState(reader, "b", dds.NOT_ALIVE_NO_WRITERS_INSTANCE_STATE);
   }),
 
+  standard("WDL-1", "a change to autodispose applies to the next unregister", async (t) => {
+    const { disposing, reader } = await twoKindsOfWriter(t);
+    disposing.set_qos(qos.noAutodispose);
+    await unregister(disposing, "a");
+    isInState(reader, "a", dds.NOT_ALIVE_NO_WRITERS_INSTANCE_STATE);
+  }),
+
   standard("WDL-2", "deleting a writer unregisters its instances and no others", async (t) => {
     const { disposing, keeping, reader } = await twoKindsOfWriter(t);
     takes(reader, "a1 b1");
@@ -120,6 +127,18 @@ export const readerLifecycle = about("reader_data_lifecycle", [
     await t.comesToHold(reader, "b1 b- b2 c1 c-");
     between(elapsed(), SPAN, 2 * SPAN);
     equal(reader.lookup_instance({ id: "a" }), dds.HANDLE_NIL);
+  }),
+
+  standard(["RDL-1", "RDL-2"], "nothing is purged by default, and a delay set later takes effect", async (t) => {
+    const { disposing, keeping, reader } = await twoKindsOfWriter(t);
+    await dispose(disposing, "a");
+    await unregister(keeping, "b");
+    await t.quiet();
+    holds(reader, "a1 a- b1 b-");
+    reader.set_qos(qos.purgeDisposed(10));
+    await t.comesToHold(reader, "b1 b-");
+    reader.set_qos(qos.purgeAbandoned(10));
+    await t.comesToHold(reader, "");
   }),
 
   choice("RDL-2", "a disposed instance loses its samples after the delay, but stays known", async (t) => {

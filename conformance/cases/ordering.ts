@@ -1,3 +1,4 @@
+import * as dds from "../../src/index.js";
 import {
   about,
   ago,
@@ -6,12 +7,14 @@ import {
   dispose,
   ensure,
   inOrder,
+  PATIENCE,
   qos,
   send,
   sendAt,
   standard,
   takes,
   unregister,
+  type Writer,
   write,
 } from "../harness/index.js";
 
@@ -41,6 +44,24 @@ export const destinationOrder = about("destination_order", [
     takes(reader, "a4");
   }),
 
+  choice("ORD-2", "source order counts nanoseconds, and holds for dispose too", async (t) => {
+    const [first, second, reader] = [t.writer(qos.bySource), t.writer(qos.bySource), t.reader(qos.bySource)];
+    await t.matched([first, second], reader);
+    const { sec } = t.sender.get_current_time();
+    const disposeAt = async (writer: Writer, nanosec: number) => {
+      await writer.dispose_w_timestamp({ id: "a" }, dds.HANDLE_NIL, { sec, nanosec });
+      await writer.wait_for_acknowledgments(PATIENCE);
+    };
+    await sendAt(second, "a1", { sec, nanosec: 1 });
+    await sendAt(first, "a3", { sec, nanosec: 3 });
+    await disposeAt(second, 2);
+    takes(reader, "a1 a3");
+    await disposeAt(second, 5);
+    await sendAt(first, "a4", { sec, nanosec: 4 });
+    await sendAt(first, "a6", { sec, nanosec: 6 });
+    takes(reader, "a- a6");
+  }),
+
   choice("ORD-3", "at equal timestamps a writer's later sample wins, and between writers the lower GUID", async (t) => {
     const third = await t.participant();
     const [lower, higher] = t.byGuid(t.writer(qos.bySource), t.writer(qos.bySource, third.create_publisher()));
@@ -63,6 +84,18 @@ export const timeBasedFilter = about("time_based_filter", [
     ensure(["", "a3"].includes(inOrder(reader.take())), "no filtered sample but the last to come later");
     await write(writer, "a4 a5 c1");
     await t.receives(reader, "a4 c1");
+  }),
+
+  standard("TBF-1", "a changed separation applies from then on", async (t) => {
+    const { writer, reader } = await t.pair({}, qos.separation(60_000));
+    await send(writer, "a1 a2");
+    takes(reader, "a1");
+    reader.set_qos(qos.separation(0));
+    await t.receives(reader, "a2");
+    await send(writer, "a3 a4");
+    reader.set_qos(qos.separation(60_000));
+    await send(writer, "a5");
+    takes(reader, "a3 a4");
   }),
 
   standard("TBF-2", "a RELIABLE reader gets the last filtered sample when the separation ends", async (t) => {
