@@ -25,8 +25,10 @@ export interface Consumer {
   onError(error: unknown): void;
 }
 
-/** At one priority. Past this, a reliable topic holds its senders back, and an unreliable one drops the oldest. */
+/** At one priority. Past this, a reliable topic holds its senders back. */
 const MAX_WAITING = 1024;
+/** Past this, an unreliable topic drops the oldest. One turn of the event loop can bring thousands of small messages. */
+const MAX_WAITING_UNRELIABLE = 16_384;
 /** Taken at once for a quick receiver. A slow one gets single messages, so that an urgent one is always next. */
 const MAX_BATCH = 64;
 const QUICK_BATCH_MS = 1;
@@ -38,7 +40,7 @@ const RELIABLE_QOS = {
   history: { kind: KEEP_ALL_HISTORY_QOS },
   resource_limits: { max_samples_per_instance: MAX_WAITING },
 } as const;
-const UNRELIABLE_QOS = { history: { depth: MAX_WAITING } };
+const UNRELIABLE_QOS = { history: { depth: MAX_WAITING_UNRELIABLE } };
 
 /** The receiving end of one topic in one domain. Messages wait in the reader, whose limit is the back-pressure. */
 export class Inbox {
