@@ -4,7 +4,7 @@ import { ChangeSender, type Changes } from "./change-sender.js";
 import { writeHeartbeat } from "./control-submessages.js";
 import { Flight } from "./flight.js";
 import type { MessageBuilder } from "./message-builder.js";
-import type { DataSender, Outbox } from "./outbox.js";
+import type { ControlSender, DataSender, Outbox } from "./outbox.js";
 import { type EntityId, Flag } from "./protocol.js";
 import type { AckNack, Addressed, NackFrag } from "./submessages.js";
 
@@ -48,7 +48,6 @@ export class ReaderProxy implements DataSender {
   #lastExchangeAt = -Infinity;
   #backoff = 1;
   #wantsAnswer = false;
-  #assertsLiveliness = false;
   #closed = false;
 
   constructor(
@@ -100,9 +99,15 @@ export class ReaderProxy implements DataSender {
   }
 
   assertLiveliness(): void {
-    this.#assertsLiveliness = true;
-    this.terms.outbox.offerControl(this);
+    this.terms.outbox.offerControl(this.#livelinessAssertion);
   }
+
+  /** A heartbeat of its own, because Fast DDS heeds the liveliness flag only in one that asks for no answer. */
+  readonly #livelinessAssertion: ControlSender = {
+    writeControl: (out) => {
+      if (!this.#closed) this.#writeRange(out, Flag.FINAL | Flag.LIVELINESS);
+    },
+  };
 
   /** Lets a best-effort reader that lags do without the changes below `sn`. */
   skipBelow(sn: number): void {
@@ -116,7 +121,9 @@ export class ReaderProxy implements DataSender {
       return;
     }
     const acknowledged = Math.min(base - 1, this.writer.log.lastSn);
-    if (!this.isReady || acknowledged > this.#acknowledged || missing.length > 0) this.#backoff = 1;
+    // In the middle of a large sample no answer shows progress, and Cyclone then answers only every 10 ms.
+    const isWanting = missing.length > 0 || this.#sender.hasWork(this.writer.published);
+    if (!this.isReady || acknowledged > this.#acknowledged || isWanting) this.#backoff = 1;
     this.isReady = true;
     this.#lastExchangeAt = this.reactor.now;
     this.#flight.answer(base, this.reactor.now);
@@ -203,17 +210,21 @@ export class ReaderProxy implements DataSender {
   }
 
   /** Names only what this reader is owed: another vendor's volatile reader skips to the end of the first range. */
-  #writeHeartbeat(out: MessageBuilder): void {
-    const { reliable, durable, answers } = this.terms;
-    const { nextUnsent, joinedAfter, startedThrough } = this.#sender;
+  #writeRange(out: MessageBuilder, flags: number): void {
+    const { reliable, durable } = this.terms;
+    const { nextUnsent, joinedAfter } = this.#sender;
     const last = Math.max(nextUnsent - 1, joinedAfter);
     const first = reliable ? Math.max(this.writer.log.firstSn, durable ? 1 : joinedAfter + 1) : nextUnsent;
-    const flags = (this.#assertsLiveliness ? Flag.LIVELINESS : 0) | (answers ? 0 : Flag.FINAL);
     writeHeartbeat(out, this.#ids, Math.min(first, last + 1), last, flags);
-    this.#wantsAnswer = this.#assertsLiveliness = false;
+  }
+
+  #writeHeartbeat(out: MessageBuilder): void {
+    const { answers } = this.terms;
+    this.#writeRange(out, answers ? 0 : Flag.FINAL);
+    this.#wantsAnswer = false;
     if (!answers) return;
     this.#heartbeatAt = this.#lastExchangeAt = this.reactor.now;
-    this.#flight.mark(startedThrough, this.reactor.now);
+    this.#flight.mark(this.#sender.startedThrough, this.reactor.now);
     this.#setTimer();
   }
 
