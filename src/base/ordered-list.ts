@@ -26,6 +26,11 @@ export class OrderedList<T> {
     this.#items.splice(index, reused, item);
   }
 
+  /** Gives the last item a higher number. */
+  renumberLast(number: number): void {
+    this.#numbers[this.#numbers.length - 1] = number;
+  }
+
   get(number: number): T | undefined {
     const index = this.#indexFrom(number);
     return this.#numbers[index] === number ? this.#items[index] : undefined;

@@ -8,6 +8,7 @@ import type { CacheLimits } from "./limits.js";
 import type { WriterInstance } from "./writer-instances.js";
 
 export class WrittenChange implements Change {
+  bundled = 0;
   inHistory = false;
   superseded = false;
   older: WrittenChange | undefined;
@@ -17,7 +18,7 @@ export class WrittenChange implements Change {
   setEnd: WrittenChange | undefined;
 
   constructor(
-    readonly sn: number,
+    public sn: number,
     public bytes: Buffer,
     public start: number,
     public end: number,
@@ -44,12 +45,16 @@ export class WriterHistory {
   readonly log: ChangeLog<WrittenChange>;
   #sampleCount = 0;
   readonly #expiries: Schedule<WrittenChange>;
+  /** With nothing to count or keep by instance, samples are bundled. */
+  readonly #onlyForwards: boolean;
 
   constructor(
     private readonly settings: HistorySettings,
     reactor: Reactor,
     onExpired: () => void,
   ) {
+    const { depth, samples, samplesPerInstance } = settings.limits;
+    this.#onlyForwards = !settings.durable && Math.min(depth, samples, samplesPerInstance) === Infinity;
     this.log = new ChangeLog(settings.durable, settings.windowBytes, (change) => this.#unlink(change));
     this.#expiries = new Schedule(reactor, (change) => {
       this.log.drop(change);
@@ -79,6 +84,10 @@ export class WriterHistory {
     const { instance, status } = change;
     const { depth } = this.settings.limits;
     if (!this.settings.reliable && depth === Infinity) this.#dropBeyondWindow();
+    if (this.#onlyForwards && change.inlineQosBytes === 0) {
+      this.log.bundle(change);
+      return;
+    }
     this.log.add(change);
     if (!instance) {
       change.inHistory = true;

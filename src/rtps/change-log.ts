@@ -1,6 +1,9 @@
 import { OrderedList } from "../base/ordered-list.js";
 import { Queue } from "../base/queue.js";
-import { type Change, sizeOf } from "./change.js";
+import { type Change, firstSnOf, sizeOf } from "./change.js";
+
+/** A bundle is never cut, so it must fit a datagram on any link. */
+const MAX_BUNDLE_BYTES = 1200;
 
 /**
  * A writer's changes by sequence number. A change is settled once no matched reader needs it.
@@ -18,6 +21,7 @@ export class ChangeLog<C extends Change = Change> {
   #supersededBytes = 0;
   #settledBelow = 1;
   #detachedBelow = 1;
+  #openBundle: C | undefined;
 
   constructor(
     readonly durable: boolean,
@@ -27,11 +31,13 @@ export class ChangeLog<C extends Change = Change> {
   ) {}
 
   get firstSn(): number {
-    return this.#changes.first?.sn ?? this.lastSn + 1;
+    const { first } = this.#changes;
+    return first ? firstSnOf(first) : this.lastSn + 1;
   }
 
   get(sn: number): C | undefined {
-    return this.#changes.get(sn);
+    const change = this.from(sn);
+    return change && firstSnOf(change) <= sn ? change : undefined;
   }
 
   /** The first change whose number is at least `sn`. */
@@ -49,6 +55,31 @@ export class ChangeLog<C extends Change = Change> {
     this.#changes.add(change.sn, change);
     this.bytes += size;
     this.unsettledBytes += size;
+    this.#openBundle = undefined;
+  }
+
+  /**
+   * Adds a change that no policy needs to tell from its neighbours. A window of small samples is then
+   * thousands of records rather than tens of thousands, which the garbage collector would have to copy.
+   */
+  bundle(change: C): void {
+    const open = this.#openBundle;
+    if (open?.bytes !== change.bytes || open.end !== change.start || change.end - open.start > MAX_BUNDLE_BYTES) {
+      this.add(change);
+      this.#openBundle = change;
+      return;
+    }
+    open.bundled = (open.bundled ?? 0) + 1;
+    open.end = change.end;
+    this.lastSn = open.sn = change.sn;
+    this.#changes.renumberLast(change.sn);
+    this.bytes += sizeOf(change);
+    this.unsettledBytes += sizeOf(change);
+  }
+
+  /** Call before anything comes to depend on where the log ends. */
+  closeBundle(): void {
+    this.#openBundle = undefined;
   }
 
   settleBelow(sn: number): void {
@@ -83,7 +114,7 @@ export class ChangeLog<C extends Change = Change> {
 
   /** Removes a change though readers may still be owed it. */
   drop(change: C): void {
-    if (!this.isSettled(change)) this.dropped++;
+    if (!this.isSettled(change)) this.dropped += 1 + (change.bundled ?? 0);
     this.remove(change);
   }
 
@@ -91,6 +122,7 @@ export class ChangeLog<C extends Change = Change> {
     if (this.get(change.sn) !== change) return;
     const size = sizeOf(change);
     this.#changes.delete(change.sn);
+    if (change === this.#openBundle) this.closeBundle();
     this.bytes -= size;
     if (!this.isSettled(change)) this.unsettledBytes -= size;
     if (!change.inHistory) return;

@@ -1,5 +1,5 @@
 import type { Link } from "../base/network.js";
-import { type Change, sizeOf } from "./change.js";
+import { type Change, firstSnOf, sizeOf } from "./change.js";
 import type { ChangeLog } from "./change-log.js";
 import { writeGap } from "./control-submessages.js";
 import { endsMessage, FragmentTransfer, needsFragments, writeDirected } from "./data-submessages.js";
@@ -68,6 +68,7 @@ export class ChangeSender {
         this.#continueTransfer(out, limit);
       } else {
         writeDirected(out, change, this.ids.readerId);
+        for (let other = firstSnOf(change); other <= change.sn; other++) this.#requests.delete(other);
       }
       onRepair(sn);
     }
@@ -80,7 +81,7 @@ export class ChangeSender {
   writeNew(out: MessageBuilder, limit: number, through: number, isOnlyReader: boolean): void {
     while (this.nextUnsent <= through && out.cost < limit && !this.#transfer) {
       const change = this.#nextOwed(this.nextUnsent, through);
-      const sn = change?.sn ?? through + 1;
+      const sn = change ? firstSnOf(change) : through + 1;
       if (sn > this.nextUnsent && this.reliable) writeGap(out, this.ids, this.nextUnsent, sn);
       this.nextUnsent = sn;
       if (!change) return;
@@ -91,7 +92,7 @@ export class ChangeSender {
         this.#writeRun(out, change, limit, through);
       } else {
         writeDirected(out, change, this.ids.readerId);
-        this.nextUnsent++;
+        this.nextUnsent = change.sn + 1;
       }
     }
   }
@@ -124,7 +125,7 @@ export class ChangeSender {
   #writeGapFrom(out: MessageBuilder, sn: number): void {
     let next = this.#nextOwed(sn, this.nextUnsent - 1);
     while (next?.superseded) next = this.#nextOwed(next.sn + 1, this.nextUnsent - 1);
-    const end = next?.sn ?? this.nextUnsent;
+    const end = next ? firstSnOf(next) : this.nextUnsent;
     writeGap(out, this.ids, sn, end);
     for (const requested of this.#requests.keys())
       if (requested > sn && requested < end) this.#requests.delete(requested);

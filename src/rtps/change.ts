@@ -11,8 +11,12 @@ export interface EncodedChange {
   readonly inlineQosBytes: number;
 }
 
-/** A change that a writer holds. */
+/** A change that a writer holds, or a bundle of consecutive ones that are sent, repaired and settled together. */
 export interface Change extends EncodedChange {
+  /** The last of a bundle. */
+  sn: number;
+  /** How many changes come before `sn` in a bundle. */
+  bundled?: number;
   bytes: Buffer;
   start: number;
   end: number;
@@ -20,6 +24,10 @@ export interface Change extends EncodedChange {
   inHistory: boolean;
   /** A newer change has replaced it. It is still sent once, so that batching does not show, but never repaired. */
   superseded: boolean;
+}
+
+export function firstSnOf(change: Change): number {
+  return change.sn - (change.bundled ?? 0);
 }
 
 export function sizeOf(change: EncodedChange): number {

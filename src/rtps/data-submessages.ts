@@ -1,5 +1,5 @@
 import type { Link } from "../base/network.js";
-import { CHANGE_HEADER_BYTES, type EncodedChange, sizeOf } from "./change.js";
+import { CHANGE_HEADER_BYTES, type Change, type EncodedChange, sizeOf } from "./change.js";
 import { ENVELOPE_BYTES, type MessageBuilder, setSubmessageHeader } from "./message-builder.js";
 import {
   DATA_FRAG_HEADER_BYTES,
@@ -17,8 +17,8 @@ const LARGEST_FRAGMENT_BYTES = 64_000;
 /** Kept free beside a fragment, for inline QoS and a heartbeat. */
 const FRAGMENT_MARGIN_BYTES = 96;
 
-export function needsFragments(change: EncodedChange, link: Link): boolean {
-  return sizeOf(change) > link.maxMessageBytes - ENVELOPE_BYTES && payloadBytes(change) > 0;
+export function needsFragments(change: Change, link: Link): boolean {
+  return sizeOf(change) > link.maxMessageBytes - ENVELOPE_BYTES && payloadBytes(change) > 0 && !change.bundled;
 }
 
 /** Whether the DATA is too long to state its length, so that nothing may follow it in its message. */
@@ -27,10 +27,13 @@ export function endsMessage(change: EncodedChange): boolean {
 }
 
 /** A copy of the change that only `readerId` will take. */
-export function writeDirected(out: MessageBuilder, change: EncodedChange, readerId: EntityId): void {
+export function writeDirected(out: MessageBuilder, change: Change, readerId: EntityId): void {
   const at = out.reserve(sizeOf(change));
   change.bytes.copy(out.bytes, at, change.start, change.end);
-  out.view.setUint32(at + READER_ID_OFFSET, readerId);
+  for (let next = at, left = change.bundled ?? 0; left >= 0; left--) {
+    out.view.setUint32(next + READER_ID_OFFSET, readerId);
+    next += INFO_TS_BYTES + 4 + out.view.getUint16(next + INFO_TS_BYTES + 2, true);
+  }
   if (endsMessage(change)) out.send();
 }
 

@@ -34,6 +34,7 @@ export class RtpsWriter<C extends Change = Change> implements ProxiedWriter {
 
   /** Lets the changes that are in the log now be sent. */
   publish(): void {
+    this.log.closeBundle();
     this.published = this.log.lastSn;
     for (const reader of this.readers.values()) reader.wake();
     if (this.readers.size === 0) this.log.settleBelow(this.published + 1);
@@ -58,6 +59,7 @@ export class RtpsWriter<C extends Change = Change> implements ProxiedWriter {
   }
 
   addReader(guid: Guid, terms: ReaderTerms): void {
+    this.log.closeBundle();
     this.#readerCounts.set(terms.outbox, (this.#readerCounts.get(terms.outbox) ?? 0) + 1);
     this.readers.set(guid, new ReaderProxy(this, terms, this.reactor));
   }

@@ -47,7 +47,8 @@ export class Farewell implements Lingering {
     const { log } = this.outflow.writer;
     let count = 0;
     for (let change = log.from(from); change; change = log.from(change.sn + 1)) {
-      if (change.status === 0 && change.instance && !change.superseded) count++;
+      if (change.status === 0 && change.instance && !change.superseded)
+        count += Math.min(change.sn - from, change.bundled) + 1;
     }
     this.#undelivered = Math.max(this.#undelivered, count);
   }
