@@ -32,7 +32,7 @@ const ROLES = {
     for (let seq = 0; ; seq++) await writer.write({ seq, key: seq % keys, baggage });
   },
   sub() {
-    const count = throughputMeter(oneIn);
+    const count = throughputMeter();
     const data = topic("Data");
     const description = oneIn ? participant.create_contentfilteredtopic("Some", data, "key = 0") : data;
     readerOn(description, (sample) => count(sample.seq * sample.baggage[size - 13]));

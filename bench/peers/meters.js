@@ -21,16 +21,18 @@ export function ready() {
   if (role === "pub") sleep(options.warmUp).then(() => loopDelay.enable());
 }
 
-/** Gives a function to call with each sample's number. Numbers must rise by `step`. */
-export function throughputMeter(step = 1) {
-  let [received, lost, next] = [0, 0, undefined];
+/** Gives a function to call with each sample's number, which checks that each key's samples come with no gap. */
+export function throughputMeter() {
+  const { keys = 1, oneIn = 1 } = options;
+  const next = new Uint32Array(keys);
+  let [received, lost] = [0, 0];
   async function measure() {
     await sleep(options.warmUp);
     loopDelay.enable();
     const [start, before, cpu] = [performance.now(), received, process.cpuUsage()];
     await sleep(options.duration);
     const { user, system } = process.cpuUsage(cpu);
-    const samples = (received - before) * step;
+    const samples = (received - before) * oneIn;
     report({
       rate: (1000 * samples) / (performance.now() - start),
       cpuPerSample: (1000 * (user + system)) / samples,
@@ -38,10 +40,10 @@ export function throughputMeter(step = 1) {
     });
   }
   return (seq) => {
-    if (next === undefined) measure();
-    else if (seq !== next) lost++;
-    next = seq + step;
-    received++;
+    const key = seq % keys;
+    if (received++ === 0) measure();
+    if (seq !== (next[key] || key)) lost++;
+    next[key] = seq + keys;
   };
 }
 
