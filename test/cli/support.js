@@ -1,0 +1,59 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { DomainParticipantFactory } from "dcps";
+import { loadTypes } from "dcps/codegen";
+import { vi } from "vitest";
+import { CLI, ROOT } from "../support/programs.js";
+
+export const PLANT_IDL = `${ROOT}idl/plant.idl`;
+export const { ReadingTypeSupport } = (await loadTypes(PLANT_IDL)).Plant;
+
+/** Would retitle the window, clear the screen, end the line and reverse the rest. */
+export const HOSTILE = "\u001b]0;x\u0007\u009b2J\u007f\n\u202e";
+export const CONTROLS = /(?!\n)[\p{Cc}\p{Bidi_Control}]/u;
+
+export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 10 });
+
+/** The commands, and participants in this process, on one domain until the test ends. */
+export function onDomain(domain, { onTestFinished }, host = { spawn }) {
+  return {
+    /** `ended` resolves to the exit code and the output. Standard input stays open unless `input` is given. */
+    dcps(args, input) {
+      const child = host.spawn(process.execPath, [CLI, ...args.map(String), "--domain", String(domain)], { cwd: ROOT });
+      const run = { child, stdout: "", stderr: "" };
+      for (const name of ["stdout", "stderr"])
+        child[name].setEncoding("utf8").on("data", (text) => (run[name] += text));
+      child.stdin.on("error", () => {});
+      if (input !== undefined) child.stdin.end(input);
+      run.ended = once(child, "close").then(([code]) => ({ code, stdout: run.stdout, stderr: run.stderr }));
+      onTestFinished(() => void child.kill("SIGKILL"));
+      return run;
+    },
+    async join(name = "plant") {
+      const participant = await DomainParticipantFactory.get_instance().create_participant(domain, {
+        network: { name },
+      });
+      onTestFinished(() => participant.close());
+      return endpointsOf(participant);
+    },
+  };
+}
+
+/** Short ways to make writers and readers, which keep quiet about mismatches. */
+export function endpointsOf(participant) {
+  const topicOf = ({ topic = "Readings", type = ReadingTypeSupport }) =>
+    participant.create_topic(topic, type, undefined, { on_inconsistent_topic() {} });
+  const quiet = { on_offered_incompatible_qos() {}, on_requested_incompatible_qos() {} };
+  return {
+    participant,
+    writer: (spec = {}) => participant.create_publisher(spec.group, quiet).create_datawriter(topicOf(spec), spec.qos),
+    reader: (spec = {}) => participant.create_subscriber(spec.group, quiet).create_datareader(topicOf(spec), spec.qos),
+  };
+}
+
+export function parseLines(text) {
+  return text
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+}

@@ -1,0 +1,172 @@
+// What takes too many processes, or too much waiting, for the quick tests.
+import * as dds from "dcps";
+import { expect, test, vi } from "vitest";
+import { CONTROLS, eventually, HOSTILE, onDomain, PLANT_IDL, parseLines } from "../../cli/support.js";
+import { connect, createHost } from "../../support/namespaces.js";
+import { LOSSLESS, range, takeData } from "../../support/simulation.js";
+
+const { seconds } = dds;
+const READING = { sensor: "a", celsius: 1 };
+const PUB = ["pub", "Readings", "--idl", PLANT_IDL];
+const ECHO = ["echo", "Readings", "--idl", PLANT_IDL];
+
+test.for([["ls"], ["why"], ["typeof"], ["echo"], ["pub"], ["perf", "ping"]])(
+  "%s has help with an example",
+  async (args, context) => {
+    const { code, stdout } = await onDomain(56, context).dcps([...args, "--help"]).ended;
+    expect(stdout).toMatch(new RegExp(`--domain.*--interface.*--peer.*Examples?:\n  dcps ${args[0]}`, "s"));
+    expect(code).toBe(0);
+  },
+);
+
+test.for([
+  [["ls", "--format", "svg"], 2, /text, mermaid, json/],
+  [["ls", "--wait", "-1"], 2, /Give seconds/],
+  [["echo", "Readings", "--count", "0"], 2, /whole number, 1 or more/],
+  [["echo", "Readings", "--type", "Reading"], 2, /need --idl/],
+  [["perf", "pub", "--size", "11"], 2, /from 12 to/],
+  [["ls", "--interface", "nosuch0"], 1, /no such interface/],
+  [["echo", "Readings", "--idl", "absent.idl"], 1, /absent\.idl/],
+  [[...ECHO, "--type", "Nothing"], 1, /has no type Nothing\. It has Plant::Reading/],
+  [[...ECHO, "--filter", "celcius > 1"], 1, /celcius/],
+  [["pub", "Readings", "--idl", "idl/bus.idl", "{}"], 1, /Choose with --type/],
+  [[...PUB, '{"sensor":"a"}'], 1, /the argument: Plant::Reading.celsius is missing/],
+  [[...PUB, JSON.stringify(READING), "--wait", 0], 1, /1 sample reached no one.*domain 56, interface loopback/],
+  [["typeof", "Readings", "--wait", 0], 1, /no writer or reader of "Readings"/],
+])("mistake %# gets a message and no stack trace", async ([args, expectedCode, message], context) => {
+  const { code, stdout, stderr } = await onDomain(56, context).dcps(args).ended;
+  expect(stderr).toMatch(message);
+  expect(stderr).not.toMatch(/^\s+at /m);
+  expect({ code, stdout }).toEqual({ code: expectedCode, stdout: "" });
+});
+
+test("with no one in sight, why says where it listened and what to try", async (context) => {
+  const { code, stdout } = await onDomain(57, context).dcps(["why"]).ended;
+  expect(stdout).toMatch(/domain 57, interface loopback.*--domain.*--interface.*--peer/s);
+  expect(code).toBe(0);
+});
+
+test("the reports in JSON hold remote names exactly, with no control character raw", async (context) => {
+  const { dcps, join } = onDomain(58, context);
+  const { writer, reader } = await join(HOSTILE);
+  writer({ qos: { user_data: { value: [1, 2, 3] } } });
+  reader({ group: { partition: { name: [HOSTILE] } } });
+  const [ls, why, text] = [
+    await dcps(["ls", "--json"]).ended,
+    await dcps(["why", "--json"]).ended,
+    await dcps(["why"]).ended,
+  ];
+  expect(ls.stdout + why.stdout + text.stdout).not.toMatch(CONTROLS);
+  const { participants, topics } = JSON.parse(ls.stdout);
+  expect(participants).toMatchObject([{ name: HOSTILE, vendor: "dcps", link: "zmq" }]);
+  expect(topics[0].writers).toMatchObject([
+    { participant: participants[0].guid_prefix, qos: { user_data: { value: "AQID" } } },
+  ]);
+  expect(JSON.parse(why.stdout).mismatches).toMatchObject([
+    { writer: { participant: participants[0] }, causes: [{ cause: "partition" }] },
+  ]);
+  expect(why.code).toBe(1);
+});
+
+test("echo prints each sample of unlike writers once, history included", async (context) => {
+  const { dcps, join } = onDomain(59, context);
+  const ours = await join();
+  const durable = ours.writer({ qos: { durability: { kind: dds.TRANSIENT_LOCAL_DURABILITY_QOS } } });
+  await durable.write({ sensor: "early", celsius: 0 });
+  const writers = [
+    ours.writer(),
+    ours.writer({ qos: { reliability: { kind: dds.BEST_EFFORT_RELIABILITY_QOS } } }),
+    ours.writer({ qos: { ownership: { kind: dds.EXCLUSIVE_OWNERSHIP_QOS } } }),
+    ours.writer({ group: { partition: { name: ["east*"] } } }),
+  ];
+  const echo = dcps(ECHO);
+  await durable.wait_for_matched(3, seconds(30));
+  for (const [index, writer] of writers.entries()) {
+    await writer.wait_for_matched(index === 0 ? 2 : 1, seconds(30));
+    await writer.write({ sensor: `s${index}`, celsius: 0 });
+  }
+  const sensors = () =>
+    parseLines(echo.stdout)
+      .map(({ sensor }) => sensor)
+      .sort();
+  await eventually(() => expect(new Set(sensors()).size).toBe(5));
+  echo.child.kill("SIGINT");
+  expect(await echo.ended).toMatchObject({ code: 0, stderr: "" });
+  expect(sensors()).toEqual(["early", "s0", "s1", "s2", "s3"]);
+});
+
+test("pub reaches readers of both ownership kinds, and tells of one in another partition", async (context) => {
+  const { dcps, join } = onDomain(60, context);
+  const ours = await join();
+  const exclusive = { ...LOSSLESS, ownership: { kind: dds.EXCLUSIVE_OWNERSHIP_QOS } };
+  const specs = [{ qos: LOSSLESS }, { qos: exclusive }, { qos: LOSSLESS, group: { partition: { name: ["east"] } } }];
+  const readers = specs.map(ours.reader);
+  const { code, stderr } = await dcps([...PUB, JSON.stringify(READING)]).ended;
+  expect(stderr).toMatch(/not reaching 1 reader.*"east".*--partition/);
+  expect(code).toBe(0);
+  expect(readers.map(takeData)).toEqual([[READING], [READING], []]);
+  await dcps([...PUB, JSON.stringify(READING), "--partition", "east"]).ended;
+  expect(readers.map(takeData)).toEqual([[], [], [READING]]);
+});
+
+test("a blocked output holds pub back, and every line arrives in order", async (context) => {
+  const { dcps } = onDomain(61, context);
+  const input = range(300_000)
+    .map((n) => `${JSON.stringify({ sensor: `s${n % 7}`, celsius: n })}\n`)
+    .join("");
+  const echo = dcps([...ECHO, "--count", 300_000]);
+  echo.child.stdout.pause();
+  const pub = dcps([...PUB, "--wait", 30]);
+  let taken = 0;
+  const feed = async () => {
+    for (; taken < input.length; taken += 65_536) {
+      await new Promise((resolve) => pub.child.stdin.write(input.slice(taken, taken + 65_536), resolve));
+    }
+    pub.child.stdin.end();
+  };
+  feed();
+  let earlier;
+  const hasStalled = () => {
+    const isSame = earlier === taken;
+    earlier = taken;
+    return isSame && taken > 1e6;
+  };
+  await vi.waitUntil(hasStalled, { interval: 1500, timeout: 60_000 });
+  expect(taken).toBeLessThan(input.length);
+  echo.child.stdout.resume();
+  expect((await pub.ended).code).toBe(0);
+  expect((await echo.ended).stdout === input).toBe(true);
+});
+
+test("Ctrl-C ends pub while it waits for input", async (context) => {
+  const { dcps, join } = onDomain(62, context);
+  const reader = (await join()).reader({ qos: LOSSLESS });
+  const pub = dcps(PUB);
+  pub.child.stdin.write(`${JSON.stringify(READING)}\n`);
+  await eventually(() => expect(takeData(reader)).toEqual([READING]));
+  pub.child.kill("SIGINT");
+  expect(await pub.ended).toMatchObject({ code: 130, stderr: "" });
+});
+
+test.for([[[]], [["--best-effort", "--rate", 200]]])(
+  "perf measures between two hosts: %j",
+  async ([sending], context) => {
+    const hosts = [createHost(context.onTestFinished), createHost(context.onTestFinished)];
+    const [near, far] = connect(...hosts).map(({ name }, index) => {
+      const { dcps } = onDomain(63, context, hosts[index]);
+      return (...args) => dcps(["perf", ...args, "--interface", name, "--json"]);
+    });
+    const totalOf = async (run) => parseLines((await run.ended).stdout).at(-1);
+    const [sub, pong] = [far("sub", ...sending.slice(0, 1)), far("pong", ...sending.slice(0, 1))];
+    const sent = await totalOf(near("pub", "--size", 1000, "--duration", 1, ...sending));
+    const trips = await totalOf(near("ping", "--duration", 1, ...sending));
+    for (const { child } of [sub, pong]) child.kill("SIGINT");
+    const received = await totalOf(sub);
+    expect(received).toMatchObject({ span: "total", samples: sent.samples, lost: 0 });
+    expect((received.megabits_per_second * received.seconds) / received.samples).toBeCloseTo(0.008, 6);
+    if (sending.length > 0) expect(sent.samples).toBeLessThan(200 * sent.seconds + 2);
+    expect(trips.min_us).toBeGreaterThan(0);
+    expect(trips.median_us).toBeLessThanOrEqual(trips.p99_us);
+    expect((await pong.ended).code).toBe(0);
+  },
+);

@@ -1,0 +1,86 @@
+import { loadTypes } from "dcps/codegen";
+import { beforeAll, expect, test } from "vitest";
+import { onDomain, parseLines } from "../../cli/support.js";
+import { createHost } from "../../support/namespaces.js";
+import { buildPeers } from "../interop/build-peers.js";
+import { CYCLONE, FAST, Peer, Program, SOURCES } from "../interop/peer.js";
+
+beforeAll(buildPeers, 300_000);
+
+function start(context) {
+  const host = createHost(context.onTestFinished);
+  const { dcps } = onDomain(0, context, host);
+  const peer = async (vendor, role, options) => {
+    const started = new Peer(host, vendor);
+    await started.create(role, options);
+    return started;
+  };
+  return { host, dcps, peer };
+}
+
+test("ls, echo and typeof work on unmodified ddsperf, with no IDL", async (context) => {
+  const { host, dcps } = start(context);
+  new Program(host, ["ddsperf", "-D", "120", "pub", "100Hz", "size", "15"]);
+  const samples = parseLines((await dcps(["echo", "DDSPerfRDataKS", "--count", 20]).ended).stdout);
+  expect(samples).toHaveLength(20);
+  expect(samples).toEqual(
+    samples.map((_, n) => ({ seq: samples[0].seq + n, keyval: 0, baggage: expect.stringMatching(/^.{4}$/) })),
+  );
+
+  const printed = await loadTypes({ text: (await dcps(["typeof", "DDSPerfRDataKS"]).ended).stdout });
+  const known = await loadTypes(`${SOURCES}/ddsperf.idl`);
+  expect(printed.KeyedSeqTypeSupport.json_schema).toEqual(known.KeyedSeqTypeSupport.json_schema);
+
+  const { participants } = JSON.parse((await dcps(["ls", "--json"]).ended).stdout);
+  expect(participants).toMatchObject([
+    { name: "ddsperf", vendor: CYCLONE, link: "udp", host: expect.stringMatching(/./) },
+  ]);
+});
+
+test.for([
+  ["reliability", { reliability: "best_effort" }, {}],
+  ["durability", {}, { durability: "transient_local" }],
+  ["deadline", { deadline: 2000 }, { deadline: 1000 }],
+  ["ownership", { strength: 1 }, {}],
+  ["liveliness", { lease: 5000 }, { lease: 5000, liveliness: "topic" }],
+  ["partition", { partition: "east" }, { partition: "west" }],
+  ["type", { type: "Keyed" }, { type: "Rich" }],
+  ["topic", { topic: "Interop" }, { topic: "Interpo" }],
+])("why names the %s between two Cyclone programs", async ([cause, offered, requested], context) => {
+  const { dcps, peer } = start(context);
+  const writer = await peer(CYCLONE, "writer", offered);
+  await peer(CYCLONE, "reader", requested);
+  const { code, stdout } = await dcps(["why", "--json", "--wait", 2]).ended;
+  expect(JSON.parse(stdout).mismatches).toMatchObject([{ causes: [{ cause }] }]);
+  expect(code).toBe(1);
+  expect(writer.events("matched")).toEqual([]);
+});
+
+test("why finds nothing wrong between two Cyclone programs that match", async (context) => {
+  const { dcps, peer } = start(context);
+  await peer(CYCLONE, "writer");
+  await (await peer(CYCLONE, "reader")).matched();
+  const { code, stdout } = await dcps(["why", "--json", "--wait", 2]).ended;
+  expect(JSON.parse(stdout)).toMatchObject({ matched: 1, mismatches: [] });
+  expect(code).toBe(0);
+});
+
+test("pub reaches a Cyclone reader with no IDL", async (context) => {
+  const { dcps, peer } = start(context);
+  const reader = await peer(CYCLONE, "reader", { partition: "east", deadline: 60_000 });
+  expect(await dcps(["pub", "Interop", '{"name":"a","value":7,"payload":[7,8]}']).ended).toMatchObject({
+    code: 0,
+    stderr: "",
+  });
+  expect(await reader.samples(1)).toEqual(["a 7"]);
+});
+
+test("Fast DDS 2.9 describes no type, so echo asks for the IDL and then works", async (context) => {
+  const { dcps, peer } = start(context);
+  const writer = await peer(FAST, "writer", { durability: "transient_local" });
+  await writer.send("write a 7 0");
+  expect(await dcps(["ls"]).ended).toMatchObject({ stdout: expect.stringContaining(FAST), stderr: "" });
+  expect(await dcps(["echo", "Interop"]).ended).toMatchObject({ code: 1, stderr: expect.stringContaining("--idl") });
+  const { stdout } = await dcps(["echo", "Interop", "--count", 1, "--idl", `${SOURCES}/types.idl`]).ended;
+  expect(parseLines(stdout)).toEqual([{ name: "a", value: 7, payload: "" }]);
+});
