@@ -12,6 +12,7 @@ interface CommandEntry {
 const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   gen: { summary: "Compile IDL to TypeScript or JavaScript", load: () => import("./gen.js") },
   conformance: { summary: "Check this installation against the rules of DDS", load: () => import("./conformance.js") },
+  durability: { summary: "Keep TRANSIENT and PERSISTENT data for late readers", load: () => import("./durability.js") },
   ls: { summary: "List a domain's participants, topics, writers and readers", load: () => import("./ls.js") },
   why: { summary: "Explain why writers and readers do not match", load: () => import("./why.js") },
   echo: { summary: "Print a topic's samples as JSON Lines", load: () => import("./echo.js") },

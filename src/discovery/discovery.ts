@@ -2,12 +2,14 @@ import type { InstanceHandle_t } from "../base/handles.js";
 import type { GuidPrefix, Transport } from "../base/network.js";
 import { Timer } from "../base/timers.js";
 import type { DomainParticipantQos } from "../qos/entity-qos.js";
+import type { DurabilityQosPolicy } from "../qos/policies.js";
 import { Pid } from "../rtps/parameter-ids.js";
 import { ParameterWriter } from "../rtps/parameter-writer.js";
-import { type Guid, VENDOR_ID } from "../rtps/protocol.js";
+import { type Guid, prefixOf, VENDOR_ID } from "../rtps/protocol.js";
 import type { Router } from "../rtps/router.js";
 import { Announcer } from "./announcer.js";
 import { BuiltinChannel, type ChannelIds } from "./builtin-channel.js";
+import { type KnownService, keepsKind, SERVICE } from "./durability-roles.js";
 import type { Endpoint } from "./endpoint.js";
 import { encodeEndpointData, type Role } from "./endpoint-data.js";
 import { LivelinessProtocol, PARTICIPANT_MESSAGES } from "./liveliness-protocol.js";
@@ -15,6 +17,7 @@ import { Matcher } from "./matcher.js";
 import { OwnPeer, type RemotePeer } from "./peer.js";
 import { type Departure, PeerTable } from "./peer-table.js";
 import { RemoteEndpoints } from "./remote-endpoints.js";
+import { TYPE_REPLIES, TYPE_REQUESTS, TypeLookup } from "./type-lookup.js";
 import { ownProperties } from "./wire-properties.js";
 
 const CHANNELS: Readonly<Record<Role, ChannelIds>> = {
@@ -24,7 +27,7 @@ const CHANNELS: Readonly<Record<Role, ChannelIds>> = {
   topic: { writerId: 0x000002c2, readerId: 0x000002c7, writerBit: 0, readerBit: 0 },
 };
 const PARTICIPANT_ANNOUNCER_BITS = 0b11;
-const STANDARD_ENDPOINTS = [CHANNELS.writer, CHANNELS.reader, PARTICIPANT_MESSAGES].reduce(
+const STANDARD_ENDPOINTS = [CHANNELS.writer, CHANNELS.reader, PARTICIPANT_MESSAGES, TYPE_REQUESTS, TYPE_REPLIES].reduce(
   (bits, { writerBit, readerBit }) => bits | writerBit | readerBit,
   PARTICIPANT_ANNOUNCER_BITS,
 );
@@ -38,7 +41,9 @@ export interface DiscoveryListener {
   onEndpointRemoved(endpoint: Endpoint): void;
   /** `isCaughtUp` may have become true. */
   onCaughtUp(): void;
-  onInconsistentTopic(topicName: string, explanation: string): void;
+  /** More is known of its type, or it has not come in time. */
+  onTypeLearnt(endpoint: Endpoint): void;
+  onInconsistentTopic(cause: Endpoint, explanation: string): void;
   onLimitReached(limit: "max_peers" | "max_endpoints"): void;
 }
 
@@ -47,7 +52,12 @@ export class Discovery {
   readonly self: OwnPeer;
   readonly peers: PeerTable;
   readonly matcher: Matcher;
+  readonly types: TypeLookup;
   readonly liveliness: LivelinessProtocol;
+  /** When this participant first announced itself. */
+  joinedAt = Infinity;
+  /** What it announces beside the usual. */
+  readonly #properties = new Map<string, string>();
   readonly #remote: RemoteEndpoints;
   readonly #announcer: Announcer;
   readonly #channels: Readonly<Record<Role, BuiltinChannel>>;
@@ -64,7 +74,12 @@ export class Discovery {
   ) {
     const { max_peers, max_endpoints } = qos.network.limits;
     this.self = new OwnPeer(router, VENDOR_ID);
-    this.matcher = new Matcher((topicName, explanation) => listener.onInconsistentTopic(topicName, explanation));
+    this.types = new TypeLookup(router, (endpoint) => {
+      this.matcher.update(endpoint);
+      listener.onTypeLearnt(endpoint);
+      listener.onCaughtUp();
+    });
+    this.matcher = new Matcher(this.types, (cause, explanation) => listener.onInconsistentTopic(cause, explanation));
     this.liveliness = new LivelinessProtocol(router, this.self.asserted);
     this.peers = new PeerTable(domainId, max_peers, router, transport, {
       onPeerAdded: (peer) => this.#connect(peer),
@@ -93,9 +108,31 @@ export class Discovery {
     return endpoint && !this.#isIgnored(endpoint) ? endpoint : undefined;
   }
 
-  /** Whether every known peer has told of all the endpoints that it had when we met it. */
+  /** Whether every known peer has told of all the endpoints that it had when we met it, and of their types if asked. */
   get isCaughtUp(): boolean {
+    if (this.types.isWaiting) return false;
     return this.peers.all.every((peer) => Object.values(this.#channels).every((channel) => channel.hasHistoryOf(peer)));
+  }
+
+  /** The participants, this one too, whose durability service keeps data of this kind. */
+  servicesFor(durability: DurabilityQosPolicy): KnownService[] {
+    const remote = this.peers.all
+      .filter(({ data }) => keepsKind(data.properties, durability))
+      .map((peer) => ({ prefix: peer.prefix, isCaughtUp: this.#channels.writer.hasHistoryOf(peer) }));
+    return keepsKind(this.#properties, durability)
+      ? [{ prefix: this.self.prefix, isCaughtUp: true }, ...remote]
+      : remote;
+  }
+
+  /** Tells the domain what this participant's durability service keeps, or that it has stopped. */
+  announceService(kind: DurabilityQosPolicy["kind"] | undefined): void {
+    if (kind) this.#properties.set(SERVICE, kind);
+    else this.#properties.delete(SERVICE);
+    this.announce();
+  }
+
+  ignores(writer: Guid): boolean {
+    return this.#ignoredEndpoints.has(writer) || this.peers.ignores(prefixOf(writer));
   }
 
   /** Joins the domain, or tells it of new QoS or addresses. */
@@ -111,9 +148,10 @@ export class Discovery {
       builtinEndpoints: STANDARD_ENDPOINTS,
       discoveryGroups: multicast,
       userData: qos.user_data.value,
-      properties: ownProperties(this.hostName, unicast, zmqPort),
+      properties: new Map([...ownProperties(this.hostName, unicast, zmqPort), ...this.#properties]),
     });
     this.qos = qos;
+    this.joinedAt = Math.min(this.joinedAt, this.router.reactor.clock.now());
     this.router.listener = this.peers;
   }
 
@@ -124,6 +162,7 @@ export class Discovery {
 
   /** Announces one of our own endpoints or its new QoS, and matches it. */
   publish(endpoint: Endpoint): void {
+    if (endpoint.data.ownType) this.types.library.add(endpoint.data.ownType);
     this.#channels[endpoint.role].put(endpoint.data.guid, encodeEndpointData(endpoint.data));
     this.matcher.update(endpoint);
   }
@@ -173,8 +212,8 @@ export class Discovery {
     this.listener.onCaughtUp();
   }
 
-  #allChannels(): BuiltinChannel[] {
-    return [...Object.values(this.#channels), this.liveliness.channel];
+  #allChannels(): Pick<BuiltinChannel, "connect" | "disconnect">[] {
+    return [...Object.values(this.#channels), this.liveliness.channel, ...this.types.channels];
   }
 
   #admit(endpoint: Endpoint, isNew: boolean): void {
@@ -186,7 +225,9 @@ export class Discovery {
   #dismiss(endpoint: Endpoint, why: Departure): void {
     if (this.#isIgnored(endpoint)) return;
     this.matcher.remove(endpoint, why);
+    this.types.release(endpoint);
     this.listener.onEndpointRemoved(endpoint);
+    this.listener.onCaughtUp();
   }
 
   #isIgnored({ data }: Endpoint): boolean {

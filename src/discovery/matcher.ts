@@ -1,13 +1,15 @@
 import { trace } from "../base/trace.js";
 import { explainIncompatibility, incompatiblePolicies } from "../qos/matching.js";
 import { partitionsMatch } from "../qos/partition.js";
+import { serviceVerdict } from "./durability-roles.js";
 import { type Endpoint, hasRole, type MatchListener } from "./endpoint.js";
 import type { Departure } from "./peer-table.js";
-import { typeMismatch } from "./type-matching.js";
+import type { TypeLookup } from "./type-lookup.js";
+import { typeMismatch, UNDECIDED } from "./type-matching.js";
 
 type Writer = Endpoint<"writer">;
 type Reader = Endpoint<"reader">;
-type Verdict = "matched" | "incompatible" | "inconsistent" | "apart";
+type Verdict = "matched" | "incompatible" | "inconsistent" | "undecided" | "apart";
 
 interface TopicMembers {
   /** With the verdict on each reader that it has been compared with. */
@@ -19,11 +21,24 @@ interface TopicMembers {
 export class Matcher {
   readonly writerListeners = new WeakMap<Endpoint, MatchListener<"reader">>();
   readonly readerListeners = new WeakMap<Endpoint, MatchListener<"writer">>();
+  /** Hears of each writer, ours or another's, that appears, changes or goes. */
+  onWriter: ((writer: Writer, isGone: boolean) => void) | undefined;
   readonly #topics = new Map<string, TopicMembers>();
 
-  constructor(private readonly onInconsistent: (topicName: string, explanation: string) => void) {}
+  constructor(
+    private readonly types: TypeLookup,
+    private readonly onInconsistent: (cause: Endpoint, explanation: string) => void,
+  ) {}
 
-  /** Call when an endpoint appears, and whenever its QoS changes. */
+  get writers(): Writer[] {
+    return [...this.#topics.values()].flatMap(({ writers }) => [...writers.keys()]);
+  }
+
+  writersOn(topicName: string): Writer[] {
+    return [...(this.#topics.get(topicName)?.writers.keys() ?? [])];
+  }
+
+  /** Call when an endpoint appears, and whenever its QoS or what is known of its type changes. */
   update(endpoint: Endpoint): void {
     if (endpoint.role === "topic") return;
     const { topicName } = endpoint.data;
@@ -33,6 +48,7 @@ export class Matcher {
       const verdicts = members.writers.get(endpoint) ?? new Map<Reader, Verdict>();
       members.writers.set(endpoint, verdicts);
       for (const reader of members.readers) this.#compare(endpoint, reader, verdicts);
+      this.onWriter?.(endpoint, false);
     } else if (hasRole(endpoint, "reader")) {
       members.readers.add(endpoint);
       for (const [writer, verdicts] of members.writers) this.#compare(writer, endpoint, verdicts);
@@ -45,6 +61,7 @@ export class Matcher {
     if (hasRole(endpoint, "writer")) {
       for (const [reader, verdict] of members.writers.get(endpoint) ?? []) this.#end(endpoint, reader, verdict, why);
       members.writers.delete(endpoint);
+      this.onWriter?.(endpoint, true);
     } else if (hasRole(endpoint, "reader")) {
       members.readers.delete(endpoint);
       for (const [writer, verdicts] of members.writers) {
@@ -61,12 +78,13 @@ export class Matcher {
     if (!writerSide && !readerSide) return;
     const { topicName, qos: offered } = writer.data;
     const requested = reader.data.qos;
-    const mismatch = typeMismatch(writer.data, reader.data);
+    const mismatch = typeMismatch(writer, reader, this.types);
     const policies = incompatiblePolicies(offered, requested);
     const earlier = verdicts.get(reader);
     let verdict: Verdict = policies.length > 0 ? "incompatible" : "matched";
-    if (mismatch) verdict = "inconsistent";
+    if (mismatch) verdict = mismatch === UNDECIDED ? "undecided" : "inconsistent";
     if (!partitionsMatch(offered.partition.name, requested.partition.name)) verdict = "apart";
+    verdict = serviceVerdict(writer.data, reader.data) ?? verdict;
     verdicts.set(reader, verdict);
     if (verdict === earlier) {
       if (verdict === "matched") readerSide?.onChanged?.(writer);
@@ -81,9 +99,8 @@ export class Matcher {
       const explanation = explainIncompatibility(offered, requested);
       writerSide?.onIncompatible(policies, explanation);
       readerSide?.onIncompatible(policies, explanation);
-    } else if (verdict === "inconsistent" && mismatch && writer.data.typeName === reader.data.typeName) {
-      // Different names were reported already, when the topic was discovered.
-      this.onInconsistent(topicName, mismatch);
+    } else if (verdict === "inconsistent" && typeof mismatch === "string") {
+      this.onInconsistent(writerSide ? reader : writer, mismatch);
     }
   }
 

@@ -59,6 +59,10 @@ export class PeerTable implements SenderListener {
     this.#remove(peer.prefix, "ignored");
   }
 
+  ignores(prefix: GuidPrefix): boolean {
+    return this.#ignored.has(prefix);
+  }
+
   onHeard(prefix: GuidPrefix): void {
     this.get(prefix)?.heard.beat(this.router.reactor.now);
   }

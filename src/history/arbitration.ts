@@ -27,7 +27,7 @@ export function owns(source: Source, instance: ReaderInstance, now: number): boo
     const isStronger =
       rival.strength > source.strength || (rival.strength === source.strength && rival.guid < source.guid);
     const missedDeadline = instance.state === ALIVE_INSTANCE_STATE && now > timeAfter(writtenAt, rival.period);
-    if (isStronger && !missedDeadline) return false;
+    if (isStronger && !missedDeadline && !rival.isStandIn) return false;
   }
   return true;
 }

@@ -224,7 +224,9 @@ export class ReaderCache {
     if (instance.state === state) return;
     this.store.setStates(instance, instance.view, state);
     arrival.data = undefined;
-    this.store.append(arrival, instance, Infinity);
+    // History whose writer is long gone is no news beside its own unread samples.
+    const isImplied = arrival.source.isStandIn && arrival.status === UNREGISTERED && instance.unreadCount > 0;
+    if (!isImplied) this.store.append(arrival, instance, Infinity);
     this.#deadlines.stop(instance);
     instance.endedAt = now;
     this.#schedulePurge(instance);

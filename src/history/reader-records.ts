@@ -15,6 +15,8 @@ export class Source {
   constructor(
     readonly handle: InstanceHandle_t,
     readonly guid: string,
+    /** It stands for a writer that is known only by a durability service's copies. */
+    readonly isStandIn = false,
   ) {}
 }
 

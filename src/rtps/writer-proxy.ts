@@ -24,6 +24,8 @@ export interface ChangeSink {
   onRepairsRequested?(count: number): void;
   /** `next` has moved, or the writer's first heartbeat has come. */
   onProgress?(): void;
+  /** The first accepted change that may not be acknowledged yet, as it is still on its way to a disk. */
+  readonly unsavedFrom?: number;
 }
 
 export interface WriterTerms extends Addressed {
@@ -146,6 +148,11 @@ export class WriterProxy implements ControlSender {
   writeControl(out: MessageBuilder): void {
     if (this.joinedAfter === undefined) {
       writeHeartbeatRequest(out, this.terms);
+      return;
+    }
+    const { unsavedFrom = Infinity } = this.sink;
+    if (unsavedFrom < this.next) {
+      writeAckNack(out, this.terms, unsavedFrom, []);
       return;
     }
     const missing = [];

@@ -21,6 +21,7 @@ export class Runtime implements Context {
   readonly discovery: Discovery;
   readonly limits: NetworkLimits;
   readonly lingering = new Set<Lingering>();
+  readonly services: Context["services"] = new Set();
   readonly #warnings = new Set<string>();
   #lastEntityKey = 0;
 
@@ -86,6 +87,7 @@ export class Runtime implements Context {
     const stopWaiting = this.reactor.clock.setAlarm(Infinity, () => {}, true);
     const undelivered = await Promise.all(writers.map(({ done }) => done));
     stopWaiting();
+    for (const service of this.services) await service.close();
     this.reactor.turn();
     this.discovery.leave();
     this.reactor.stop();

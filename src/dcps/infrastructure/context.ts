@@ -12,6 +12,8 @@ export interface Context {
   readonly limits: NetworkLimits;
   /** Deleted writers that still have data to deliver. */
   readonly lingering: Set<Lingering>;
+  /** What must stop once those writers are done, and before the sockets close. */
+  readonly services: Set<{ close(): Promise<void> }>;
   newEntityId(kind: number): EntityId;
   /** Takes what a user's listener or handler threw. */
   readonly reportError: (error: unknown) => void;

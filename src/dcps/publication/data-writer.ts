@@ -1,5 +1,6 @@
 import { HANDLE_NIL, type InstanceHandle_t } from "../../base/handles.js";
-import { checkTimestamp, DURATION_INFINITE, type Duration_t, type Time_t } from "../../base/time.js";
+import { checkTimestamp, DURATION_INFINITE, type Duration_t, durationArgument, type Time_t } from "../../base/time.js";
+import { timeAfter } from "../../base/timers.js";
 import type { Input } from "../../cdr/type-support.js";
 import type { DataWriterQos, PartialQos } from "../../qos/entity-qos.js";
 import type { OfferedQos } from "../../qos/matching.js";
@@ -119,15 +120,20 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
 
   /** Resolves once every matched RELIABLE reader has all that was written before the call. */
   async wait_for_acknowledgments(max_wait: Duration_t = DURATION_INFINITE, signal?: AbortSignal): Promise<void> {
-    const { outflow } = this.#enabled();
+    const publication = this.#enabled();
+    const { outflow } = publication;
     const written = outflow.nextSn - 1;
     // Writes that were waiting may fail, and then there is less to wait for.
     const missing = () => Math.min(written, outflow.nextSn - 1) - outflow.writer.acknowledged;
     const explain = () =>
       `readers of ${this.label} to acknowledge ${missing()} more changes. One is slow, full or gone.`;
+    const { clock } = this.context.reactor;
+    // The search for a durability service that may not exist is no reason to time out.
+    const limit = timeAfter(clock.now(), durationArgument(max_wait, "The time to wait"));
+    const isInTime = () => clock.now() < limit;
     outflow.hurry();
-    await this.waiters.wait(this.context.reactor.clock, {
-      until: () => missing() <= 0,
+    await this.waiters.wait(clock, {
+      until: () => missing() <= 0 && !(written > 0 && publication.awaitsService && isInTime()),
       maxWait: max_wait,
       signal,
       explain,

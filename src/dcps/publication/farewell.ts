@@ -8,6 +8,8 @@ export const DEFAULT_LINGER_MS = 5000;
 const LAST_WORDS_MS = 500;
 
 export interface FarewellSteps {
+  /** Whether a durability service may still come for the data, which unregistering would take from it. */
+  awaitsService(): boolean;
   unregisterAll(): void;
   withdraw(): void;
 }
@@ -42,6 +44,10 @@ export class Farewell implements Lingering {
     this.outflow.writer.onProgress();
   }
 
+  get hasUnregistered(): boolean {
+    return this.#lastDataSn !== undefined;
+  }
+
   /** Call before a reader is given up as lost: what it has not acknowledged is undelivered. */
   countUndelivered(from: number): void {
     const { log } = this.outflow.writer;
@@ -55,7 +61,7 @@ export class Farewell implements Lingering {
 
   #advance(): void {
     const { writer, queue } = this.outflow;
-    if (this.#isDone || queue.size > 0) return;
+    if (this.#isDone || queue.size > 0 || this.steps.awaitsService()) return;
     const lastDataSn = this.#unregister();
     if (writer.isIdle) this.#finish();
     else if (writer.acknowledged >= lastDataSn) this.#timer.setNoLaterThan(this.context.reactor.now + LAST_WORDS_MS);

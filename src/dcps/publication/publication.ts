@@ -2,6 +2,7 @@ import type { InstanceHandle_t } from "../../base/handles.js";
 import { Lease } from "../../base/lease.js";
 import { toMilliseconds } from "../../base/time.js";
 import type { Encoding } from "../../cdr/payload-codec.js";
+import { isLasting, KEEPS } from "../../discovery/durability-roles.js";
 import type { Endpoint, MatchListener } from "../../discovery/endpoint.js";
 import type { Departure } from "../../discovery/peer-table.js";
 import { Deadlines } from "../../history/deadlines.js";
@@ -16,6 +17,7 @@ import { ChangeGroup } from "./change-group.js";
 import { ChangeMaker } from "./change-maker.js";
 import { Farewell, writerDeleted } from "./farewell.js";
 import { Outflow } from "./outflow.js";
+import { Safekeeping } from "./safekeeping.js";
 import type { WriterStatuses } from "./writer-statuses.js";
 
 /** An enabled writer's life in the domain: its announcement, its matches, its liveliness, and its leaving. */
@@ -27,6 +29,7 @@ export class Publication implements MatchListener<"reader"> {
   readonly #context: Context;
   readonly #deadlines: Deadlines;
   readonly #lease: Lease | undefined;
+  readonly #safekeeping: Safekeeping | undefined;
   #farewell: Farewell | undefined;
 
   constructor(
@@ -55,10 +58,16 @@ export class Publication implements MatchListener<"reader"> {
     this.outflow = outflow;
     this.maker = new ChangeMaker({ label, codec, encoding, outflow, deadlines: this.#deadlines }, qos, context);
     this.#lease = this.#watchLiveliness(qos.liveliness);
+    if (isLasting(qos)) this.#safekeeping = new Safekeeping(this.#endpoint, label, context, outflow.writer);
     router.addWriter(outflow.writer);
     discovery.liveliness.addWriter(this, qos.liveliness);
     discovery.matcher.writerListeners.set(this.#endpoint, this);
     discovery.publish(this.#endpoint);
+  }
+
+  /** Whether a durability service may be running that lacks what was written before it matched. */
+  get awaitsService(): boolean {
+    return this.#safekeeping?.awaitsService ?? false;
   }
 
   setQos(qos: OfferedQos): void {
@@ -66,6 +75,7 @@ export class Publication implements MatchListener<"reader"> {
     this.maker.setQos(qos);
     this.#endpoint.data = { ...this.#endpoint.data, qos };
     this.#context.discovery.publish(this.#endpoint);
+    this.#safekeeping?.checkAutodispose();
   }
 
   /** Every write, dispose and unregister is a sign of life, for this writer and its participant (LIVE-2, LIVE-3). */
@@ -83,7 +93,7 @@ export class Publication implements MatchListener<"reader"> {
   }
 
   onMatched(reader: Endpoint<"reader">): void {
-    if (this.#farewell) return;
+    if (this.#farewell && (this.#farewell.hasUnregistered || !reader.data.properties.has(KEEPS))) return;
     const { guid, qos, addresses } = reader.data;
     const reliable = qos.reliability.kind === policy.RELIABLE_RELIABILITY_QOS;
     this.outflow.writer.addReader(guid, {
@@ -94,6 +104,7 @@ export class Publication implements MatchListener<"reader"> {
       answers: reliable || reader.peer.isDcps,
     });
     this.readers.set(reader.handle, reader);
+    this.#safekeeping?.onMatched(reader);
     this.statuses.matched.update({ total_count: 1, current_count: 1 }, { last_subscription_handle: reader.handle });
   }
 
@@ -104,6 +115,7 @@ export class Publication implements MatchListener<"reader"> {
     if (why === "lost" && proxy?.terms.reliable) this.#farewell?.countUndelivered(proxy.neededFrom);
     if (why === "ignored") writer.namesEveryReader = true;
     writer.removeReader(reader.data.guid);
+    this.#safekeeping?.onUnmatched(reader);
     this.statuses.matched.update({ current_count: -1 }, { last_subscription_handle: reader.handle });
   }
 
@@ -119,12 +131,17 @@ export class Publication implements MatchListener<"reader"> {
     if (group.suspensions > 0) outflow.dropUnpublished(writerDeleted());
     group.remove(this.maker);
     outflow.group = new ChangeGroup();
-    const steps = { unregisterAll: () => this.maker.unregisterAll(), withdraw: () => this.#withdraw() };
+    const steps = {
+      awaitsService: () => this.awaitsService,
+      unregisterAll: () => this.maker.unregisterAll(),
+      withdraw: () => this.#withdraw(),
+    };
     this.#farewell = new Farewell(outflow, steps, this.#context);
   }
 
   #withdraw(): void {
     const { router, discovery } = this.#context;
+    this.#safekeeping?.close();
     discovery.withdraw(this.#endpoint);
     discovery.liveliness.removeWriter(this);
     router.removeWriter(this.outflow.writer);

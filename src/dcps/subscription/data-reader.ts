@@ -3,7 +3,7 @@ import { DURATION_INFINITE, type Duration_t } from "../../base/time.js";
 import { compileQuery } from "../../filter/index.js";
 import type { InstanceStateMask, SampleStateMask, ViewStateMask } from "../../history/states.js";
 import type { DataReaderQos, PartialQos } from "../../qos/entity-qos.js";
-import { INSTANCE_PRESENTATION_QOS, VOLATILE_DURABILITY_QOS } from "../../qos/policies.js";
+import { INSTANCE_PRESENTATION_QOS } from "../../qos/policies.js";
 import { copyQos } from "../../qos/resolve.js";
 import { checkArgument } from "../infrastructure/arguments.js";
 import { announcedQos, expandTopicSentinel, withRepresentations } from "../infrastructure/endpoint-qos.js";
@@ -14,6 +14,7 @@ import type * as status from "../infrastructure/statuses.js";
 import { type PublicationBuiltinTopicData, publicationData } from "../topic/builtin-data.js";
 import type { TopicDescription } from "../topic/topic-description.js";
 import { masksOf } from "./criteria.js";
+import { waitForHistory } from "./historical-data.js";
 import { Intake, type IntakeHost } from "./intake.js";
 import { QueryCondition, ReadCondition } from "./read-conditions.js";
 import { readerStatuses } from "./reader-statuses.js";
@@ -73,23 +74,12 @@ export class DataReader<T = unknown, Key = Partial<T>> extends SampleReader<T, K
     this.#deleteConditions();
   }
 
-  /** Resolves once the writers that are matched now have sent what they held from before this reader joined. */
+  /**
+   * Resolves once the writers that are matched now have sent what they held from before this reader joined.
+   * A TRANSIENT or PERSISTENT reader also waits for the domain's durability services to be found, and to do the same.
+   */
   async wait_for_historical_data(max_wait: Duration_t = DURATION_INFINITE, signal?: AbortSignal): Promise<void> {
-    const { inflows } = this.enabled();
-    const durable = this.#qos.durability.kind === VOLATILE_DURABILITY_QOS ? [] : inflows;
-    const pending = () =>
-      durable.filter(
-        ({ proxy, subscription, writer }) =>
-          proxy.terms.reliable && !proxy.hasHistory && subscription.inflows.has(writer.handle),
-      );
-    const explain = () =>
-      `the history of ${pending().length} writers to reach ${this.label}. One is slow or gone, or the reader is full.`;
-    await this.waiters.wait(this.context.reactor.clock, {
-      until: () => pending().length === 0,
-      maxWait: max_wait,
-      signal,
-      explain,
-    });
+    await waitForHistory(this, this.#qos, this.enabled().subscriptions, max_wait, signal);
   }
 
   /** Resolves once at least `count` writers are matched and, if they are `dcps` writers, have matched this reader too. */

@@ -1,12 +1,13 @@
 import { DdsError } from "../../base/errors.js";
-import { Lease } from "../../base/lease.js";
+import type { Lease } from "../../base/lease.js";
 import type { Reactor } from "../../base/reactor.js";
 import { timeOf, toMilliseconds } from "../../base/time.js";
 import { timeAfter } from "../../base/timers.js";
+import { isServiceWriter } from "../../discovery/durability-roles.js";
 import type { Endpoint } from "../../discovery/endpoint.js";
+import { writerLease } from "../../discovery/writer-lease.js";
 import { Arrival, Source } from "../../history/reader-records.js";
 import { NOT_REJECTED, type SampleRejectedStatusKind } from "../../history/states.js";
-import { AUTOMATIC_LIVELINESS_QOS, MANUAL_BY_PARTICIPANT_LIVELINESS_QOS } from "../../qos/policies.js";
 import type { ReceivedChange } from "../../rtps/submessages.js";
 import { type ChangeSink, WriterProxy, type WriterTerms } from "../../rtps/writer-proxy.js";
 import type { Subscription } from "./subscription.js";
@@ -15,6 +16,8 @@ import type { Subscription } from "./subscription.js";
 export class Inflow implements ChangeSink {
   readonly proxy: WriterProxy;
   readonly source: Source;
+  /** A durability service is no application's writer, so it has no part in liveliness. */
+  readonly isService: boolean;
   readonly #reactor: Reactor;
   readonly #lease: Lease | undefined;
   /** Our own writers give each sample's lifespan inline, so that a change affects later writes only (LIFE-1). */
@@ -29,19 +32,21 @@ export class Inflow implements ChangeSink {
     terms: WriterTerms,
   ) {
     this.#reactor = subscription.context.reactor;
+    this.isService = isServiceWriter(writer.data);
     this.source = new Source(writer.handle, writer.data.guid);
     this.proxy = new WriterProxy(terms, this, this.#reactor);
     this.#lease = this.#watchLiveliness();
-    this.refresh();
+    this.#takeQos();
     this.#countLiveliness(1, 0);
   }
 
-  /** Takes up the writer's current QoS. */
+  get isAlive(): boolean {
+    return this.#lease?.alive ?? true;
+  }
+
+  /** The writer's announcement has changed. */
   refresh(): void {
-    const { ownership_strength, deadline, lifespan } = this.writer.data.qos;
-    this.source.strength = ownership_strength.value;
-    this.source.period = toMilliseconds(deadline.period);
-    if (!this.writer.peer.isDcps) this.#announcedLifespan = toMilliseconds(lifespan.duration);
+    this.#takeQos();
   }
 
   accept(change: ReceivedChange): boolean {
@@ -77,7 +82,7 @@ export class Inflow implements ChangeSink {
     const id = codec.instanceKey(data);
     if (filter && status !== 0 && !cache.instances.withId(id)) return undefined;
     const { sec, nanosec } = change.sec < 0 ? timeOf(this.#wallTime()) : change;
-    const arrival = new Arrival(this.source, id, status, data, sec, nanosec);
+    const arrival = new Arrival(this.sourceOf(change), id, status, data, sec, nanosec);
     if (status === 0) {
       arrival.bytes = change.bytes;
       arrival.start = change.start;
@@ -142,10 +147,21 @@ export class Inflow implements ChangeSink {
   }
 
   close(): void {
-    const isAlive = this.#lease?.alive ?? true;
+    const { isAlive } = this;
     this.#isClosed = true;
     this.#lease?.close();
     this.#countLiveliness(isAlive ? -1 : 0, isAlive ? 0 : -1);
+  }
+
+  protected sourceOf(_change: ReceivedChange): Source {
+    return this.source;
+  }
+
+  #takeQos(): void {
+    const { ownership_strength, deadline, lifespan } = this.writer.data.qos;
+    this.source.strength = ownership_strength.value;
+    this.source.period = toMilliseconds(deadline.period);
+    if (!this.writer.peer.isDcps) this.#announcedLifespan = toMilliseconds(lifespan.duration);
   }
 
   /** The sample, or for a change of state at least its key members. */
@@ -179,18 +195,15 @@ export class Inflow implements ChangeSink {
   }
 
   #watchLiveliness(): Lease | undefined {
-    const { peer, data } = this.writer;
-    const { kind, lease_duration } = data.qos.liveliness;
-    const duration = toMilliseconds(lease_duration);
-    if (duration === Infinity) return undefined;
-    const manualPulse = kind === MANUAL_BY_PARTICIPANT_LIVELINESS_QOS ? peer.asserted : undefined;
-    return new Lease(this.#reactor, duration, kind === AUTOMATIC_LIVELINESS_QOS ? peer.heard : manualPulse, (alive) => {
+    if (this.isService) return undefined;
+    return writerLease(this.writer, this.#reactor, (alive) => {
       this.#countLiveliness(alive ? 1 : -1, alive ? -1 : 1);
       if (!alive) this.subscription.cache.removeSource(this.source);
     });
   }
 
   #countLiveliness(alive_count: number, not_alive_count: number): void {
+    if (this.isService) return;
     const last_publication_handle = this.writer.handle;
     this.subscription.statuses.liveliness.update({ alive_count, not_alive_count }, { last_publication_handle });
   }

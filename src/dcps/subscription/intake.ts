@@ -23,7 +23,7 @@ export class Intake<T, Key> {
   readonly cache: ReaderCache;
   readonly selection: Selection<T, Key>;
   readonly codec: PayloadCodec<T, Key>;
-  #subscriptions: readonly Subscription[] = [];
+  subscriptions: readonly Subscription[] = [];
   #closeFeed: (() => void) | undefined;
   /** On a built-in topic, the handle of the entity whose sample is being added. */
   #entityHandle = HANDLE_NIL;
@@ -47,20 +47,20 @@ export class Intake<T, Key> {
   }
 
   get inflows(): Inflow[] {
-    return this.#subscriptions.flatMap((subscription) => [...subscription.inflows.values()]);
+    return this.subscriptions.flatMap((subscription) => [...subscription.inflows.values()]);
   }
 
   setQos(qos: DataReaderQos): void {
     this.cache.setQos(qos);
-    for (const subscription of this.#subscriptions) subscription.announce();
+    for (const subscription of this.subscriptions) subscription.announce();
   }
 
   onRoom(): void {
-    for (const subscription of this.#subscriptions) subscription.onRoom();
+    for (const subscription of this.subscriptions) subscription.onRoom();
   }
 
   close(): void {
-    for (const subscription of this.#subscriptions) subscription.close();
+    for (const subscription of this.subscriptions) subscription.close();
     this.#closeFeed?.();
     this.cache.close();
   }
@@ -70,10 +70,10 @@ export class Intake<T, Key> {
     const description = this.description as TopicDescription;
     if (description.relatedTopic) {
       const filter = description instanceof ContentFilteredTopic ? description.filter : undefined;
-      this.#subscriptions = [new Subscription(host, description.relatedTopic, cache, filter)];
+      this.subscriptions = [new Subscription(host, description.relatedTopic, cache, filter)];
     } else if (description instanceof MultiTopic) {
       const feed = new JoinFeed(host, description, cache, qos);
-      this.#subscriptions = feed.subscriptions;
+      this.subscriptions = feed.subscriptions;
       this.#closeFeed = () => feed.close();
     } else if (description instanceof BuiltinTopic) {
       this.#followDiscovery(description);

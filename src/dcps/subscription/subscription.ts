@@ -1,6 +1,7 @@
 import type { InstanceHandle_t } from "../../base/handles.js";
 import { RecentMap } from "../../base/recent.js";
 import type { PayloadCodec } from "../../cdr/payload-codec.js";
+import { isLasting, wantsHistory } from "../../discovery/durability-roles.js";
 import type { Endpoint, MatchListener } from "../../discovery/endpoint.js";
 import type { Departure } from "../../discovery/peer-table.js";
 import type { Filter } from "../../filter/index.js";
@@ -8,12 +9,15 @@ import type { ReaderCache } from "../../history/reader-cache.js";
 import type { RequestedQos } from "../../qos/matching.js";
 import { type QosPolicyId_t, RELIABLE_RELIABILITY_QOS, VOLATILE_DURABILITY_QOS } from "../../qos/policies.js";
 import { CYCLONE_VENDOR_ID, EntityKind, entityIdOf, type Guid } from "../../rtps/protocol.js";
+import type { WriterTerms } from "../../rtps/writer-proxy.js";
 import type { Context } from "../infrastructure/context.js";
 import type { Entity } from "../infrastructure/entity.js";
 import { ownEndpoint } from "../infrastructure/own-endpoint.js";
 import type { Statistics } from "../infrastructure/statistics.js";
 import type { Topic } from "../topic/topic.js";
 import { Inflow } from "./inflow.js";
+import { LastingInflow } from "./lasting/lasting-inflow.js";
+import { Merge } from "./lasting/merge.js";
 import type { Presentation } from "./presentation.js";
 import type { ReaderStatuses } from "./reader-statuses.js";
 
@@ -43,6 +47,8 @@ export class Subscription implements MatchListener<"writer"> {
   readonly refused = new Set<Inflow>();
   /** RES-3: whether a change that finds no room stays unacknowledged, and so holds its writer back. */
   readonly holdsBack: boolean;
+  /** Made for the first writer whose changes a durability service may bring too. */
+  merge: Merge | undefined;
   readonly #endpoint: Endpoint<"reader">;
   /** Where each writer had got to when its participant was given up, so that its return repeats nothing. */
   readonly #resumePoints = new RecentMap<Guid, number>(LOST_WRITERS_REMEMBERED);
@@ -87,7 +93,7 @@ export class Subscription implements MatchListener<"writer"> {
     const reliable = qos.reliability.kind === RELIABLE_RELIABILITY_QOS;
     // Cyclone offers its history to every reader, and leaves it to a volatile one to skip it.
     const offersHistory = peer.vendorId === CYCLONE_VENDOR_ID && data.qos.durability.kind !== VOLATILE_DURABILITY_QOS;
-    const inflow = new Inflow(this, writer, {
+    const inflow = this.#openInflow(writer, {
       readerId: entityIdOf(guid),
       writerId: entityIdOf(data.guid),
       outbox: peer.outboxFor(data.qos.reliability.kind === RELIABLE_RELIABILITY_QOS, data.addresses),
@@ -130,9 +136,17 @@ export class Subscription implements MatchListener<"writer"> {
     this.context.discovery.withdraw(this.#endpoint);
   }
 
+  #openInflow(writer: Endpoint<"writer">, terms: WriterTerms): Inflow {
+    const hasCopies = writer.peer.isDcps && isLasting(writer.data.qos) && wantsHistory(this.#endpoint.data.qos);
+    if (!hasCopies) return new Inflow(this, writer, terms);
+    this.merge ??= new Merge(this, this.topic.name);
+    return new LastingInflow(this.merge, writer, terms);
+  }
+
   readonly #retry = () => {
     const refused = [...this.refused];
     this.refused.clear();
+    this.merge?.advance();
     for (const inflow of refused) inflow.proxy.resume();
     this.presentation?.onProgress();
   };

@@ -1,0 +1,45 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { addDomainOptions, type DomainFlags, untilStopped, withParticipant } from "./domain-options.js";
+
+interface Flags extends DomainFlags {
+  readonly dir?: string;
+  readonly maxMemory?: number;
+}
+
+const MIB = 1024 * 1024;
+
+function parseDirectory(text: string): string {
+  if (text.trim() === "") throw new InvalidArgumentError("It is empty.");
+  return text;
+}
+
+function parseMebibytes(text: string): number {
+  if (/^\s*[1-9]\d{0,6}\s*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number of MiB, such as 2048.");
+}
+
+async function serve(flags: Flags): Promise<void> {
+  const { DurabilityService } = await import("../durability/index.js");
+  const network = flags.maxMemory ? { limits: { max_cache_bytes: flags.maxMemory * MIB } } : {};
+  await withParticipant(
+    flags,
+    "dcps durability",
+    async (participant, stop) => {
+      await DurabilityService.start(participant, { directory: flags.dir });
+      const failure = new Promise<never>((_, reject) => participant.on("error", reject));
+      const persistent = flags.dir ? `PERSISTENT data in ${flags.dir}` : "no PERSISTENT data, as there is no --dir";
+      console.error(`Serving domain ${flags.domain}: TRANSIENT data in memory, and ${persistent}.`);
+      await Promise.race([untilStopped(stop), failure]);
+    },
+    network,
+  );
+}
+
+export function configure(command: Command): void {
+  command
+    .option("--dir <directory>", "where to store PERSISTENT data; without it, only TRANSIENT is kept", parseDirectory)
+    .option("--max-memory <MiB>", "how much data to hold in memory (default: 1024)", parseMebibytes);
+  addDomainOptions(command)
+    .addHelpText("after", "\nIt runs until Ctrl-C or SIGTERM.\n\nExample:\n  dcps durability --dir /var/lib/dcps")
+    .action(serve);
+}

@@ -1,0 +1,104 @@
+import { isInfinite } from "../../base/time.js";
+import { Timer } from "../../base/timers.js";
+import { holdersOf, KEEPS, SERVICE_SEARCH_MS, withHolders } from "../../discovery/durability-roles.js";
+import type { Endpoint } from "../../discovery/endpoint.js";
+import type { WrittenChange } from "../../history/writer-history.js";
+import { PERSISTENT_DURABILITY_QOS } from "../../qos/policies.js";
+import type { RtpsWriter } from "../../rtps/writer.js";
+import type { Context } from "../infrastructure/context.js";
+
+/** How long a service that is in sight may take to match a new writer. */
+const MATCH_PATIENCE_MS = 3000;
+const CHECK_PERIOD_MS = 50;
+
+/** A TRANSIENT or PERSISTENT writer's dealings with the durability services of its domain. */
+export class Safekeeping {
+  /** The services' readers, each with the last change written before it matched. */
+  readonly #keepers = new Map<Endpoint<"reader">, number>();
+  readonly #createdAt: number;
+  readonly #timer: Timer;
+  #wasKept = false;
+  #isClosed = false;
+
+  constructor(
+    private readonly endpoint: Endpoint<"writer">,
+    private readonly label: string,
+    private readonly context: Context,
+    private readonly writer: RtpsWriter<WrittenChange>,
+  ) {
+    this.#createdAt = context.reactor.clock.now();
+    this.#timer = new Timer(context.reactor, () => this.#check());
+    this.#timer.set(this.#createdAt + CHECK_PERIOD_MS);
+    this.checkAutodispose();
+  }
+
+  /** Whether a service may be running that lacks what was written before it matched. */
+  get awaitsService(): boolean {
+    const lacksHistory = ([{ data }, joinedAfter]: [Endpoint<"reader">, number]) =>
+      (this.writer.readers.get(data.guid)?.neededFrom ?? Infinity) <= joinedAfter;
+    return this.#isSearching || [...this.#keepers].some(lacksHistory);
+  }
+
+  get #isSearching(): boolean {
+    const { discovery, reactor } = this.context;
+    const now = reactor.clock.now();
+    if (now >= this.#createdAt + MATCH_PATIENCE_MS) return false;
+    const services = discovery.servicesFor(this.endpoint.data.qos.durability);
+    if (services.length === 0) return now < discovery.joinedAt + SERVICE_SEARCH_MS;
+    return services.some(({ prefix }) => ![...this.#keepers.keys()].some(({ peer }) => peer.prefix === prefix));
+  }
+
+  onMatched(reader: Endpoint<"reader">): void {
+    if (!reader.data.properties.has(KEEPS)) return;
+    this.#keepers.set(reader, this.writer.log.lastSn);
+    this.#wasKept = true;
+    this.context.reactor.soon(this.#announce);
+    this.writer.onProgress();
+  }
+
+  onUnmatched(reader: Endpoint<"reader">): void {
+    if (this.#keepers.delete(reader)) this.context.reactor.soon(this.#announce);
+  }
+
+  /** DUR-7. */
+  checkAutodispose(): void {
+    const { writer_data_lifecycle, durability_service, durability } = this.endpoint.data.qos;
+    if (!writer_data_lifecycle.autodispose_unregistered_instances) return;
+    if (isInfinite(durability_service.service_cleanup_delay)) return;
+    this.context.warn(
+      `${this.label} has ${durability.kind}, but closing it will dispose its instances, and so erase its data. ` +
+        "Set writer_data_lifecycle.autodispose_unregistered_instances to false.",
+    );
+  }
+
+  close(): void {
+    this.#timer.cancel();
+    this.#isClosed = true;
+    this.#warnIfUnkept();
+  }
+
+  #check(): void {
+    const { now } = this.context.reactor;
+    const isEarly = !this.#wasKept && now < this.#createdAt + SERVICE_SEARCH_MS;
+    if (isEarly || this.#isSearching) this.#timer.set(now + CHECK_PERIOD_MS);
+    else this.#warnIfUnkept();
+    this.writer.onProgress();
+  }
+
+  #warnIfUnkept(): void {
+    if (this.#wasKept) return;
+    const { kind } = this.endpoint.data.qos.durability;
+    const command = kind === PERSISTENT_DURABILITY_QOS ? "dcps durability --dir DIR" : "dcps durability";
+    this.context.warn(
+      `${this.label} has ${kind}, but no durability service in the domain keeps its data, which will end with it. ` +
+        `Run \`${command}\`.`,
+    );
+  }
+
+  readonly #announce = () => {
+    if (this.#isClosed) return;
+    const holders = [...this.#keepers.keys()].flatMap(({ data }) => holdersOf(data));
+    this.endpoint.data = withHolders(this.endpoint.data, holders);
+    this.context.discovery.publish(this.endpoint);
+  };
+}

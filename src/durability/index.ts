@@ -1,0 +1,1 @@
+export { DurabilityService, type DurabilityServiceOptions } from "./service.js";

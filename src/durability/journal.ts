@@ -1,0 +1,83 @@
+import { DdsError } from "../base/errors.js";
+import type { Task } from "../base/reactor.js";
+import { Timer } from "../base/timers.js";
+import type { Context } from "../dcps/infrastructure/context.js";
+import type { Store } from "./store/store.js";
+
+/** Changes that arrive this close together share one flush of the disk. */
+const GATHER_MS = 1;
+const RETRY_MS = 1000;
+const MAX_UNSAVED_BYTES = 16 * 1024 * 1024;
+
+/** Gathers what is to be stored into transactions, and tells those who wait once it is on disk. */
+export class Journal {
+  /** Undefined for a record that is to go. */
+  readonly #unsaved = new Map<number, Buffer | undefined>();
+  readonly #waiting = new Set<Task>();
+  readonly #timer: Timer;
+  #unsavedBytes = 0;
+  #hasFailed = false;
+  #isClosed = false;
+
+  constructor(
+    private readonly store: Store,
+    private readonly context: Context,
+  ) {
+    this.#timer = new Timer(context.reactor, () => this.save());
+  }
+
+  /** False while the disk fails or lags. */
+  get hasRoom(): boolean {
+    return !this.#hasFailed && this.#unsavedBytes < MAX_UNSAVED_BYTES;
+  }
+
+  newKey(): number {
+    return this.store.newKey();
+  }
+
+  get(key: number): Buffer {
+    return this.#unsaved.get(key) ?? this.store.get(key);
+  }
+
+  set(key: number, record: Buffer | undefined): void {
+    if (this.#isClosed) return;
+    this.#unsavedBytes += (record?.length ?? 0) - (this.#unsaved.get(key)?.length ?? 0);
+    this.#unsaved.set(key, record);
+    this.#saveSoon();
+  }
+
+  /** Calls `task` once all that has been set is on disk. */
+  afterSaving(task: Task): void {
+    this.#waiting.add(task);
+    this.#saveSoon();
+  }
+
+  save(): void {
+    const { reactor, reportError } = this.context;
+    try {
+      if (this.#unsaved.size > 0) this.store.write(this.#unsaved);
+    } catch (error) {
+      if (!(error instanceof DdsError)) throw error;
+      if (!this.#hasFailed) reportError(error);
+      this.#hasFailed = true;
+      this.#timer.set(reactor.clock.now() + RETRY_MS);
+      return;
+    }
+    this.#unsaved.clear();
+    this.#unsavedBytes = 0;
+    this.#hasFailed = false;
+    const waiting = [...this.#waiting];
+    this.#waiting.clear();
+    for (const task of waiting) task();
+  }
+
+  close(): Promise<void> {
+    this.#isClosed = true;
+    this.#timer.cancel();
+    return this.store.close();
+  }
+
+  #saveSoon(): void {
+    if (!this.#timer.isSet && !this.#isClosed) this.#timer.set(this.context.reactor.clock.now() + GATHER_MS);
+  }
+}

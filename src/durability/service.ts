@@ -1,0 +1,68 @@
+import { DomainParticipant } from "../dcps/domain/participant.js";
+import { checkArgument, checkPrecondition } from "../dcps/infrastructure/arguments.js";
+import type { Context } from "../dcps/infrastructure/context.js";
+import { Keeper } from "./keeper.js";
+import { Store } from "./store/store.js";
+
+/** The settings of `DurabilityService.start`. */
+export interface DurabilityServiceOptions {
+  /** Where PERSISTENT data is stored. It is made if need be. Without it, only TRANSIENT data is kept. */
+  directory?: string;
+}
+
+/** Keeps what a domain's TRANSIENT and PERSISTENT writers write, and gives it to readers that come later. */
+export class DurabilityService {
+  readonly #context: Context;
+  readonly #keeper: Keeper;
+  #closing: Promise<void> | undefined;
+
+  /**
+   * Resolves once the stored data is on offer. Rejects, and changes no data, if the store is damaged, newer or in use.
+   * A later failure of the disk goes to the participant's `error` event.
+   */
+  static async start(
+    participant: DomainParticipant,
+    options: DurabilityServiceOptions = {},
+  ): Promise<DurabilityService> {
+    checkArgument(participant instanceof DomainParticipant, "The participant", participant, "a DomainParticipant");
+    const isOptions =
+      options && typeof options === "object" && Object.keys(options).every((key) => key === "directory");
+    checkArgument(isOptions, "The second argument", options, "{ directory }, or nothing");
+    const { directory } = options;
+    const isPath = directory === undefined || (typeof directory === "string" && directory.trim() !== "");
+    checkArgument(isPath, "directory", directory, "a path, or leave it out to keep only TRANSIENT data");
+    checkCanHost(participant);
+    const store = directory === undefined ? undefined : await Store.open(directory);
+    try {
+      checkCanHost(participant);
+      return new DurabilityService(participant.context, new Keeper(participant.context, store));
+    } catch (error) {
+      await store?.close();
+      throw error;
+    }
+  }
+
+  private constructor(context: Context, keeper: Keeper) {
+    this.#context = context;
+    this.#keeper = keeper;
+    context.services.add(this);
+  }
+
+  /** Stops serving, drops TRANSIENT data and frees the store. It is safe twice. Closing the participant does it too. */
+  close(): Promise<void> {
+    this.#context.services.delete(this);
+    // A listener may call this while a change is half handled.
+    this.#closing ??= Promise.resolve().then(() => this.#keeper.close());
+    return this.#closing;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.close();
+  }
+}
+
+function checkCanHost(participant: DomainParticipant): void {
+  participant.checkEnabled();
+  const isFree = participant.context.discovery.matcher.onWriter === undefined;
+  checkPrecondition(isFree, "The participant has a durability service already. Close that one first.");
+}
