@@ -1,5 +1,11 @@
 import * as dds from "../../src/index.js";
-import { ItemTypeSupport, WeatherTypeSupport } from "../generated/types.js";
+import {
+  ItemTypeSupport,
+  LaterTankTypeSupport,
+  TankTypeSupport,
+  UntoldTypeSupport,
+  WeatherTypeSupport,
+} from "../generated/types.js";
 import {
   about,
   changed,
@@ -130,10 +136,34 @@ export const typeConsistency = about("type_consistency", [
     }
   }),
 
-  standard("MATCH-11", "force_type_validation forbids a match by type name alone", async (t) => {
-    const strict = t.reader({ type_consistency: { force_type_validation: true } });
-    const { writer } = await t.pair();
+  standard("MATCH-11", "an evolved type is assignable either way, but is not equivalent", async (t) => {
+    const [older, newer] = [
+      t.sender.create_topic("Tanks", TankTypeSupport),
+      t.receiver.create_topic("Tanks", LaterTankTypeSupport),
+    ];
+    const [oldWriter, newWriter] = [t.writerOn(older), t.writerOn(newer, {}, t.receiver.create_publisher())];
+    const [oldReader, newReader] = [t.readerOn(older, {}, t.sender.create_subscriber()), t.readerOn(newer)];
+    await t.matched(oldWriter, newReader);
+    await t.matched(newWriter, oldReader);
+    equal(newer.get_inconsistent_topic_status().total_count, 0);
+    await oldWriter.write({ id: 1, litres: 20 });
+    await t.until(() => newReader.read().length > 0);
+    equal(newReader.take()[0]?.data, { id: 1, litres: 20, celsius: 0 });
+    for (const type_consistency of [{ kind: dds.DISALLOW_TYPE_COERCION }, { prevent_type_widening: true }] as const) {
+      const strict = t.readerOn(newer, { type_consistency });
+      await t.discovered(t.receiver, t.sender);
+      equal(t.matchedEnds(oldWriter, strict), 0);
+    }
+  }),
+
+  standard("MATCH-11", "with no type information names decide, unless force_type_validation forbids it", async (t) => {
+    const writer = t.writerOn(t.sender.create_topic("Untold", UntoldTypeSupport));
+    const topic = t.receiver.create_topic("Untold", UntoldTypeSupport);
+    const validating = { type_consistency: { force_type_validation: true } };
+    const strict = t.readerOn(topic, validating);
+    await t.matched(writer, t.readerOn(topic));
     equal(t.matchedEnds(writer, strict), 0);
+    await t.matched(t.writer(), t.reader(validating));
   }),
 ]);
 

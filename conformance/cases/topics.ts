@@ -1,5 +1,5 @@
 import * as dds from "../../src/index.js";
-import { ItemTypeSupport, WeatherTypeSupport } from "../generated/types.js";
+import { ItemTypeSupport, OtherTankTypeSupport, TankTypeSupport, WeatherTypeSupport } from "../generated/types.js";
 import {
   about,
   between,
@@ -96,5 +96,18 @@ export const topics = about("topics", [
     equal(t.matchedEnds(writer, reader), 0);
     equal(reader.get_requested_incompatible_qos_status().total_count, 0);
     equal(t.topic(t.receiver).get_inconsistent_topic_status().total_count, 0);
+  }),
+
+  choice("TOP-6", "a type of the same name that is not assignable is inconsistent, counted once", async (t) => {
+    OtherTankTypeSupport.register_type(t.receiver, TankTypeSupport.get_type_name());
+    const theirs = t.sender.create_topic("Tanks", TankTypeSupport);
+    const ours = t.receiver.create_topic("Tanks", TankTypeSupport.get_type_name());
+    const [writers, reader] = [[t.writerOn(theirs), t.writerOn(theirs)], t.readerOn(ours)];
+    for (const topic of [theirs, ours]) await t.until(() => changed(topic, dds.INCONSISTENT_TOPIC_STATUS));
+    await t.discovered();
+    const { total_count, explanation } = ours.get_inconsistent_topic_status();
+    equal(total_count, 1);
+    equal(explanation.includes('member "litres"'), true, explanation);
+    for (const writer of writers) equal(t.matchedEnds(writer, reader), 0);
   }),
 ]);

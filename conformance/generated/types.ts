@@ -71,6 +71,31 @@ export interface NumberedPlan {
   route: string;
 }
 
+/** A LaterTank is a Tank with a member added. An OtherTank cannot be read as either. */
+export interface Tank {
+  /** Part of the key. */
+  id: number;
+  litres: number;
+}
+
+export interface LaterTank {
+  /** Part of the key. */
+  id: number;
+  litres: number;
+  celsius: number;
+}
+
+export interface OtherTank {
+  /** Part of the key. */
+  id: number;
+  litres: number;
+}
+
+/** XTypes has no room for a label beyond 32 bits, so this type is announced by name alone. */
+export type Untold =
+  | { discriminator: 4294967296n; value: number }
+  | { discriminator: $cdr.Unlisted<bigint, 4294967296n> };
+
 interface $Key$Item {
   id: string;
 }
@@ -96,6 +121,18 @@ interface $Key$Forecast {
 }
 
 interface $Key$NumberedPlan {
+  id: number;
+}
+
+interface $Key$Tank {
+  id: number;
+}
+
+interface $Key$LaterTank {
+  id: number;
+}
+
+interface $Key$OtherTank {
   id: number;
 }
 
@@ -217,6 +254,47 @@ const type$NumberedPlan: $cdr.StructType = {
   ],
 };
 
+const type$Tank: $cdr.StructType = {
+  kind: "struct",
+  name: "Tank",
+  extensibility: "appendable",
+  members: [
+    { name: "id", id: 0, type: { kind: "int32" }, key: true },
+    { name: "litres", id: 1, type: { kind: "int32" } },
+  ],
+};
+
+const type$LaterTank: $cdr.StructType = {
+  kind: "struct",
+  name: "LaterTank",
+  extensibility: "appendable",
+  members: [
+    { name: "id", id: 0, type: { kind: "int32" }, key: true },
+    { name: "litres", id: 1, type: { kind: "int32" } },
+    { name: "celsius", id: 2, type: { kind: "float32" } },
+  ],
+};
+
+const type$OtherTank: $cdr.StructType = {
+  kind: "struct",
+  name: "OtherTank",
+  extensibility: "appendable",
+  members: [
+    { name: "id", id: 0, type: { kind: "int32" }, key: true },
+    { name: "litres", id: 1, type: { kind: "float64" } },
+  ],
+};
+
+const type$Untold: $cdr.UnionType = {
+  kind: "union",
+  name: "Untold",
+  extensibility: "final",
+  members: [
+    { name: "value", id: 0, type: { kind: "int32" }, labels: [4294967296n] },
+  ],
+  discriminator: { kind: "int64" },
+};
+
 const members$Item = $cdr.choices(["id", "value", "label"]);
 const members$Weather = $cdr.choices(["wind"]);
 const members$Bulk = $cdr.choices(["bytes"]);
@@ -228,6 +306,9 @@ const members$Plan = $cdr.choices(["id", "route"]);
 const members$Flight = $cdr.choices(["id", "height", "route"]);
 const members$Forecast = $cdr.choices(["id", "height", "wind"]);
 const members$NumberedPlan = $cdr.choices(["id", "route"]);
+const members$Tank = $cdr.choices(["id", "litres"]);
+const members$LaterTank = $cdr.choices(["id", "litres", "celsius"]);
+const members$OtherTank = $cdr.choices(["id", "litres"]);
 
 function write$Item(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
   const sample = cdr.beginObject(value, label, members$Item);
@@ -516,6 +597,178 @@ function read$$Key$NumberedPlan(cdr: $cdr.CdrReader): $Key$NumberedPlan {
   return sample;
 }
 
+function write$Tank(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
+  const sample = cdr.beginObject(value, label, members$Tank);
+  cdr.beginDelimited();
+  cdr.int32(sample.id, "id");
+  cdr.int32(sample.litres, "litres");
+  cdr.endDelimited();
+  cdr.end();
+}
+
+function read$Tank(cdr: $cdr.CdrReader): Tank {
+  cdr.begin();
+  cdr.beginDelimited();
+  const sample: Tank = {
+    id: cdr.more() ? cdr.int32() : cdr.missing("id"),
+    litres: cdr.more() ? cdr.int32() : cdr.absent<number>(type$Tank, 1),
+  };
+  cdr.endDelimited();
+  cdr.end();
+  return sample;
+}
+
+function write$$Key$Tank(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
+  const sample = cdr.beginObject(value, label);
+  cdr.int32(sample.id, "id");
+  cdr.end();
+}
+
+function read$$Key$Tank(cdr: $cdr.CdrReader): $Key$Tank {
+  cdr.begin();
+  const sample: $Key$Tank = {
+    id: cdr.int32(),
+  };
+  cdr.end();
+  return sample;
+}
+
+function read$$FramedKey$Tank(cdr: $cdr.CdrReader): $Key$Tank {
+  cdr.begin();
+  cdr.beginDelimited();
+  const sample: $Key$Tank = {
+    id: cdr.more() ? cdr.int32() : cdr.missing("id"),
+  };
+  cdr.endDelimited();
+  cdr.end();
+  return sample;
+}
+
+function write$LaterTank(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
+  const sample = cdr.beginObject(value, label, members$LaterTank);
+  cdr.beginDelimited();
+  cdr.int32(sample.id, "id");
+  cdr.int32(sample.litres, "litres");
+  cdr.float32(sample.celsius, "celsius");
+  cdr.endDelimited();
+  cdr.end();
+}
+
+function read$LaterTank(cdr: $cdr.CdrReader): LaterTank {
+  cdr.begin();
+  cdr.beginDelimited();
+  const sample: LaterTank = {
+    id: cdr.more() ? cdr.int32() : cdr.missing("id"),
+    litres: cdr.more() ? cdr.int32() : cdr.absent<number>(type$LaterTank, 1),
+    celsius: cdr.more() ? cdr.float32() : cdr.absent<number>(type$LaterTank, 2),
+  };
+  cdr.endDelimited();
+  cdr.end();
+  return sample;
+}
+
+function write$$Key$LaterTank(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
+  const sample = cdr.beginObject(value, label);
+  cdr.int32(sample.id, "id");
+  cdr.end();
+}
+
+function read$$Key$LaterTank(cdr: $cdr.CdrReader): $Key$LaterTank {
+  cdr.begin();
+  const sample: $Key$LaterTank = {
+    id: cdr.int32(),
+  };
+  cdr.end();
+  return sample;
+}
+
+function read$$FramedKey$LaterTank(cdr: $cdr.CdrReader): $Key$LaterTank {
+  cdr.begin();
+  cdr.beginDelimited();
+  const sample: $Key$LaterTank = {
+    id: cdr.more() ? cdr.int32() : cdr.missing("id"),
+  };
+  cdr.endDelimited();
+  cdr.end();
+  return sample;
+}
+
+function write$OtherTank(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
+  const sample = cdr.beginObject(value, label, members$OtherTank);
+  cdr.beginDelimited();
+  cdr.int32(sample.id, "id");
+  cdr.float64(sample.litres, "litres");
+  cdr.endDelimited();
+  cdr.end();
+}
+
+function read$OtherTank(cdr: $cdr.CdrReader): OtherTank {
+  cdr.begin();
+  cdr.beginDelimited();
+  const sample: OtherTank = {
+    id: cdr.more() ? cdr.int32() : cdr.missing("id"),
+    litres: cdr.more() ? cdr.float64() : cdr.absent<number>(type$OtherTank, 1),
+  };
+  cdr.endDelimited();
+  cdr.end();
+  return sample;
+}
+
+function write$$Key$OtherTank(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
+  const sample = cdr.beginObject(value, label);
+  cdr.int32(sample.id, "id");
+  cdr.end();
+}
+
+function read$$Key$OtherTank(cdr: $cdr.CdrReader): $Key$OtherTank {
+  cdr.begin();
+  const sample: $Key$OtherTank = {
+    id: cdr.int32(),
+  };
+  cdr.end();
+  return sample;
+}
+
+function read$$FramedKey$OtherTank(cdr: $cdr.CdrReader): $Key$OtherTank {
+  cdr.begin();
+  cdr.beginDelimited();
+  const sample: $Key$OtherTank = {
+    id: cdr.more() ? cdr.int32() : cdr.missing("id"),
+  };
+  cdr.endDelimited();
+  cdr.end();
+  return sample;
+}
+
+function write$Untold(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
+  const sample = cdr.beginObject(value, label);
+  cdr.int64(sample.discriminator, "discriminator");
+  switch (sample.discriminator) {
+    case 4294967296n:
+      cdr.only(sample, "value");
+      cdr.int32(sample.value, "value");
+      break;
+    default:
+      cdr.only(sample);
+  }
+  cdr.end();
+}
+
+function read$Untold(cdr: $cdr.CdrReader): Untold {
+  cdr.begin();
+  const discriminator = cdr.int64();
+  let sample: unknown;
+  switch (discriminator) {
+    case 4294967296n:
+      sample = { discriminator, value: cdr.int32() };
+      break;
+    default:
+      sample = { discriminator };
+  }
+  cdr.end();
+  return sample as Untold;
+}
+
 /** The sample that cases call "a1" has id "a" and value 1. Its label lets a case pick out the message that carries it. */
 export const ItemTypeSupport = $cdr.defineType<Item, $Key$Item>(type$Item, {
   write: write$Item,
@@ -596,4 +849,38 @@ export const NumberedPlanTypeSupport = $cdr.defineType<NumberedPlan, $Key$Number
   writeKey: write$$Key$NumberedPlan,
   readKey: read$$Key$NumberedPlan,
   instanceKey: (sample) => sample.id,
+});
+
+/** A LaterTank is a Tank with a member added. An OtherTank cannot be read as either. */
+export const TankTypeSupport = $cdr.defineType<Tank, $Key$Tank>(type$Tank, {
+  write: write$Tank,
+  read: read$Tank,
+  writeKey: write$$Key$Tank,
+  readKey: read$$Key$Tank,
+  readFramedKey: read$$FramedKey$Tank,
+  instanceKey: (sample) => sample.id,
+});
+
+export const LaterTankTypeSupport = $cdr.defineType<LaterTank, $Key$LaterTank>(type$LaterTank, {
+  write: write$LaterTank,
+  read: read$LaterTank,
+  writeKey: write$$Key$LaterTank,
+  readKey: read$$Key$LaterTank,
+  readFramedKey: read$$FramedKey$LaterTank,
+  instanceKey: (sample) => sample.id,
+});
+
+export const OtherTankTypeSupport = $cdr.defineType<OtherTank, $Key$OtherTank>(type$OtherTank, {
+  write: write$OtherTank,
+  read: read$OtherTank,
+  writeKey: write$$Key$OtherTank,
+  readKey: read$$Key$OtherTank,
+  readFramedKey: read$$FramedKey$OtherTank,
+  instanceKey: (sample) => sample.id,
+});
+
+/** XTypes has no room for a label beyond 32 bits, so this type is announced by name alone. */
+export const UntoldTypeSupport = $cdr.defineType<Untold, $cdr.NoKey>(type$Untold, {
+  write: write$Untold,
+  read: read$Untold,
 });

@@ -5,7 +5,10 @@ import { Pid } from "../rtps/parameter-ids.js";
 import type { ParameterList, Properties } from "../rtps/parameter-list.js";
 import { ParameterWriter } from "../rtps/parameter-writer.js";
 import { type Guid, guidOf, PARTICIPANT_ENTITY, prefixOf } from "../rtps/protocol.js";
+import type { OwnType } from "../xtypes/own-type.js";
+import { decodeTypeInformation, encodeTypeInformation, type TypeIds } from "../xtypes/type-information.js";
 import { readQos, writeQos } from "./qos-parameters.js";
+import { exactTypeOf, withExactType } from "./wire-properties.js";
 
 export interface AnnouncedQos {
   writer: OfferedQos;
@@ -20,6 +23,10 @@ export interface EndpointData<R extends Role = Role> {
   readonly guid: Guid;
   readonly topicName: string;
   readonly typeName: string;
+  /** Undefined if it announces no type information. */
+  readonly typeIds?: TypeIds | undefined;
+  /** What `typeIds` name, if the endpoint is ours. */
+  readonly ownType?: OwnType | undefined;
   readonly qos: AnnouncedQos[R];
   /** Where it receives, if not at its participant's addresses. */
   readonly addresses: readonly Address[];
@@ -44,16 +51,25 @@ export function encodeEndpointData(data: EndpointData): Buffer {
   out.begin(Pid.TOPIC_NAME).string(data.topicName);
   out.begin(Pid.TYPE_NAME).string(data.typeName);
   writeQos(out, data.qos);
-  return out.properties(data.properties).finish();
+  if (data.ownType) out.begin(Pid.TYPE_INFORMATION).raw(encodeTypeInformation(data.ownType.objects));
+  return out.properties(withExactType(data.properties, data.typeIds)).finish();
+}
+
+function decodeTypeIds(list: ParameterList, properties: Properties): TypeIds | undefined {
+  const field = list.get(Pid.TYPE_INFORMATION);
+  const ids = field && decodeTypeInformation(field);
+  return ids && { ...ids, exact: exactTypeOf(properties) };
 }
 
 export function decodeEndpointData<R extends Role>(role: R, list: ParameterList): EndpointData<R> {
+  const properties = list.properties();
   return {
     guid: list.require(Pid.ENDPOINT_GUID).hex(16),
     topicName: list.require(Pid.TOPIC_NAME).string(),
     typeName: list.require(Pid.TYPE_NAME).string(),
+    typeIds: decodeTypeIds(list, properties),
     qos: readQos(list, DEFAULTS[role]()),
     addresses: list.locators(Pid.UNICAST_LOCATOR),
-    properties: list.properties(),
+    properties,
   };
 }

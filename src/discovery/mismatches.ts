@@ -1,7 +1,6 @@
 import { conflictsOf } from "../qos/matching.js";
 import { partitionsMatch } from "../qos/partition.js";
 import type { EndpointData } from "./endpoint-data.js";
-import { typeMismatch } from "./type-matching.js";
 
 /** One reason why a writer and a reader do not match. */
 export interface Mismatch {
@@ -31,10 +30,14 @@ function partitionMismatch(offered: readonly string[], requested: readonly strin
 }
 
 /** @internal */
-export function mismatchesOf(writer: EndpointData<"writer">, reader: EndpointData<"reader">): Mismatch[] {
+export function mismatchesOf(
+  writer: EndpointData<"writer">,
+  reader: EndpointData<"reader">,
+  typeMismatch: string | undefined,
+): Mismatch[] {
   const explanations = {
     topic: topicMismatch(writer, reader),
-    type: typeMismatch(writer, reader),
+    type: typeMismatch,
     partition: partitionMismatch(writer.qos.partition.name, reader.qos.partition.name),
   };
   return [

@@ -1,6 +1,8 @@
 // What we add to RTPS. With no vendor id of our own, it all travels as named properties.
 import type { Address } from "../base/network.js";
 import type { Properties } from "../rtps/parameter-list.js";
+import { isTypeId, type TypeId } from "../xtypes/type-id.js";
+import type { TypeIds } from "../xtypes/type-information.js";
 
 /** The versions of our additions that a participant speaks, separated by commas. */
 const WIRE = "dcps.wire";
@@ -38,6 +40,18 @@ export function zmqPortOf(properties: Properties): number | undefined {
   const port = Number(properties.get(ZMQ_PORT));
   const readsZmq = speaksOurWire(properties) && properties.get(LINKS)?.split(",").includes("zmq");
   return readsZmq && Number.isInteger(port) && port > 0 && port <= 0xffff ? port : undefined;
+}
+
+/** On an endpoint: the id of its type's exact form, where that is not the complete one. */
+const EXACT_TYPE = "dcps.type";
+
+export function withExactType(properties: Properties, ids: TypeIds | undefined): Properties {
+  return ids?.exact && ids.exact !== ids.complete ? new Map(properties).set(EXACT_TYPE, ids.exact) : properties;
+}
+
+export function exactTypeOf(properties: Properties): TypeId | undefined {
+  const id = properties.get(EXACT_TYPE) ?? "";
+  return isTypeId(id) ? id : undefined;
 }
 
 /** On a change under GROUP ordered access: the changes of the publisher's other writers that came just before it. */

@@ -23,7 +23,12 @@ export function runtimeListener(participant: () => DomainParticipant): RuntimeLi
       participant().builtins.onEndpoint(endpoint, true);
     },
     onCaughtUp: () => participant().context.reactor.soon(participant().waiters.check),
-    onInconsistentTopic: (name, explanation) => participant().topics.topicNamed(name)?.onInconsistent(explanation),
+    onTypeLearnt(endpoint) {
+      if (endpoint.role === "topic") participant().topics.topicNamed(endpoint.data.topicName)?.compareWith(endpoint);
+    },
+    onInconsistentTopic(cause, explanation) {
+      participant().topics.topicNamed(cause.data.topicName)?.onInconsistent(cause, explanation);
+    },
     onLimitReached(limit) {
       const { context } = participant();
       context.warn(

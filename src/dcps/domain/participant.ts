@@ -29,6 +29,7 @@ import {
   topicData,
 } from "../topic/builtin-data.js";
 import { ContentFilteredTopic, MultiTopic } from "../topic/derived-topics.js";
+import { findType, settledTypeMismatch } from "../topic/remote-types.js";
 import { Topic } from "../topic/topic.js";
 import type { TopicDescription } from "../topic/topic-description.js";
 import { TopicRegistry } from "../topic/topic-registry.js";
@@ -141,6 +142,19 @@ export class DomainParticipant extends Entity<listeners.DomainParticipantEvents,
   ): Promise<Topic<T, Key> | undefined> {
     this.checkEnabled();
     return (await this.topics.findTopic(topic_name, timeout, signal)) as Topic<T, Key> | undefined;
+  }
+
+  /**
+   * The type that other participants use on a topic, a writer's for preference, so that no IDL is needed.
+   * Rejects with TIMEOUT if none has told it in time, and with UNSUPPORTED if it is malformed or past a limit.
+   */
+  async find_type<T = unknown, Key = Partial<T>>(
+    topic_name: string,
+    max_wait: Duration_t = DURATION_INFINITE,
+    signal?: AbortSignal,
+  ): Promise<TypeSupport<T, Key>> {
+    this.checkEnabled();
+    return (await findType(this, topic_name, max_wait, signal)) as TypeSupport<T, Key>;
   }
 
   lookup_topicdescription<T = unknown, Key = Partial<T>>(name: string): TopicDescription<T, Key> | undefined {
@@ -259,7 +273,7 @@ export class DomainParticipant extends Entity<listeners.DomainParticipantEvents,
   async explain_mismatch(publication: InstanceHandle_t, subscription: InstanceHandle_t): Promise<Mismatch[]> {
     const writer = this.#discoveredEndpoint("writer", publication, "DCPSPublication");
     const reader = this.#discoveredEndpoint("reader", subscription, "DCPSSubscription");
-    return mismatchesOf(writer.data, reader.data);
+    return mismatchesOf(writer.data, reader.data, await settledTypeMismatch(this, writer, reader));
   }
 
   get_discovered_topics(): InstanceHandle_t[] {

@@ -1,6 +1,8 @@
 import type { Endpoint } from "../../discovery/endpoint.js";
 import type { EndpointData, Role } from "../../discovery/endpoint-data.js";
 import { guidOf } from "../../rtps/protocol.js";
+import type { OwnType } from "../../xtypes/own-type.js";
+import { idsOf } from "../../xtypes/type-information.js";
 import type { Entity } from "./entity.js";
 
 /** What discovery knows of one of our own entities. */
@@ -8,10 +10,12 @@ export function ownEndpoint<R extends Role>(
   { context, handle }: Entity,
   role: R,
   entityKind: number,
-  topic: { readonly name: string; readonly typeName: string },
+  topic: { readonly name: string; readonly typeName: string; readonly ownType: OwnType | undefined },
   qos: EndpointData<R>["qos"],
 ): Endpoint<R> {
   const guid = guidOf(context.router.prefix, context.newEntityId(entityKind));
-  const data = { guid, topicName: topic.name, typeName: topic.typeName, qos, addresses: [], properties: new Map() };
+  const { name: topicName, typeName, ownType } = topic;
+  const typeIds = ownType && idsOf(ownType.objects);
+  const data = { guid, topicName, typeName, typeIds, ownType, qos, addresses: [], properties: new Map() };
   return { role, handle, peer: context.discovery.self, data };
 }

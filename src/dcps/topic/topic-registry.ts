@@ -34,6 +34,10 @@ export class TopicRegistry {
     return typeName;
   }
 
+  isRegistered(typeName: string): boolean {
+    return this.#types.has(typeName);
+  }
+
   typeNamed(name: string): TypeSupport {
     const type = this.#types.get(name);
     checkPrecondition(type, `No type is registered as ${JSON.stringify(name)}. Call register_type on its TypeSupport.`);
@@ -143,16 +147,16 @@ export class TopicRegistry {
   }
 
   onEnabled(topic: Topic): void {
-    for (const remote of this.#remote.get(topic.name) ?? []) topic.compareWith(remote.data);
+    for (const remote of this.#remote.get(topic.name) ?? []) topic.compareWith(remote);
     this.participant.context.reactor.soon(this.participant.waiters.check);
   }
 
   onDiscovered(endpoint: Endpoint): void {
+    this.participant.context.reactor.soon(this.participant.waiters.check);
     if (!hasRole(endpoint, "topic")) return;
     const { topicName } = endpoint.data;
     this.#remote.set(topicName, (this.#remote.get(topicName) ?? new Set<Endpoint<"topic">>()).add(endpoint));
-    this.topicNamed(topicName)?.compareWith(endpoint.data);
-    this.participant.context.reactor.soon(this.participant.waiters.check);
+    this.topicNamed(topicName)?.compareWith(endpoint);
   }
 
   onGone(endpoint: Endpoint): void {

@@ -1,10 +1,12 @@
+import { RecentMap } from "../../base/recent.js";
 import type { TypeSupport } from "../../cdr/type-support.js";
 import type { Endpoint } from "../../discovery/endpoint.js";
-import type { EndpointData } from "../../discovery/endpoint-data.js";
-import { typeNameMismatch } from "../../discovery/type-matching.js";
+import type { Peer } from "../../discovery/peer.js";
+import { topicMismatch } from "../../discovery/type-matching.js";
 import type { PartialQos, TopicQos } from "../../qos/entity-qos.js";
 import { copyQos } from "../../qos/resolve.js";
 import { EntityKind } from "../../rtps/protocol.js";
+import { type OwnType, ownTypeOf } from "../../xtypes/own-type.js";
 import type { DomainParticipant } from "../domain/participant.js";
 import { Entity } from "../infrastructure/entity.js";
 import type { TopicEvents, TopicListener } from "../infrastructure/listeners.js";
@@ -12,6 +14,8 @@ import { ownEndpoint } from "../infrastructure/own-endpoint.js";
 import { noCount, PlainStatus } from "../infrastructure/plain-status.js";
 import type { InconsistentTopicStatus, StatusMask } from "../infrastructure/statuses.js";
 import type { TopicDescription, TopicUser } from "./topic-description.js";
+
+const CAUSES_REMEMBERED_PER_PEER = 64;
 
 /** A name and a type, which writers and readers share in order to match. */
 export class Topic<T = unknown, Key = Partial<T>>
@@ -35,6 +39,8 @@ export class Topic<T = unknown, Key = Partial<T>>
   /** @internal */
   qos: TopicQos;
   readonly #inconsistent = new PlainStatus(this, "inconsistent_topic", { ...noCount(), explanation: "" });
+  /** The types of each participant that were counted as inconsistent. */
+  readonly #causes = new WeakMap<Peer, RecentMap<string, true>>();
   #endpoint: Endpoint<"topic"> | undefined;
 
   /** @internal */
@@ -56,6 +62,11 @@ export class Topic<T = unknown, Key = Partial<T>>
   /** @internal Looked up on use: `find_topic` can give a topic whose type is not registered yet. */
   get type(): TypeSupport<T, Key> {
     return this.participant.topics.typeNamed(this.typeName) as TypeSupport<T, Key>;
+  }
+
+  /** @internal */
+  get ownType(): OwnType | undefined {
+    return this.participant.topics.isRegistered(this.typeName) ? ownTypeOf(this.type as TypeSupport) : undefined;
   }
 
   get_name(): string {
@@ -105,13 +116,17 @@ export class Topic<T = unknown, Key = Partial<T>>
   }
 
   /** @internal TOP-6. */
-  compareWith(remote: EndpointData): void {
-    const mismatch = this.#endpoint && typeNameMismatch(this.#endpoint.data, remote);
-    if (mismatch) this.onInconsistent(mismatch);
+  compareWith(remote: Endpoint): void {
+    const mismatch = this.#endpoint && topicMismatch(remote, this.#endpoint, this.context.discovery.types);
+    if (typeof mismatch === "string") this.onInconsistent(remote, mismatch);
   }
 
-  /** @internal */
-  onInconsistent(explanation: string): void {
+  /** @internal Counts each type of each participant once, however many of its endpoints have it. */
+  onInconsistent({ peer, data }: Endpoint, explanation: string): void {
+    const causes = this.#causes.get(peer) ?? new RecentMap<string, true>(CAUSES_REMEMBERED_PER_PEER);
+    const cause = data.typeIds?.minimal ?? data.typeName;
+    if (causes.has(cause)) return;
+    this.#causes.set(peer, causes.set(cause, true));
     this.#inconsistent.update({ total_count: 1 }, { explanation });
   }
 }

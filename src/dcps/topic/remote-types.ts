@@ -1,0 +1,84 @@
+import { DdsError, RETCODE_UNSUPPORTED } from "../../base/errors.js";
+import { DURATION_INFINITE, type Duration_t } from "../../base/time.js";
+import type { TypeSupport } from "../../cdr/type-support.js";
+import type { Discovery } from "../../discovery/discovery.js";
+import type { Endpoint } from "../../discovery/endpoint.js";
+import type { TypeKnowledge } from "../../discovery/type-lookup.js";
+import { explainRefusal, type TypeVerdict, typeMismatch, UNDECIDED } from "../../discovery/type-matching.js";
+import type { DomainParticipant } from "../domain/participant.js";
+import { checkName } from "../infrastructure/arguments.js";
+
+interface Finding {
+  readonly endpoint: Endpoint;
+  readonly knowledge: TypeKnowledge;
+}
+
+const ROLE_ORDER = { writer: 0, reader: 1, topic: 2 } as const;
+
+/** Asks one endpoint at a time, writers first, and goes on to the next only if that one fails. */
+function bestFinding(discovery: Discovery, topicName: string): Finding | undefined {
+  const endpoints = discovery.remoteEndpoints.filter(({ data }) => data.topicName === topicName);
+  const failures: Finding[] = [];
+  for (const endpoint of endpoints.sort((a, b) => ROLE_ORDER[a.role] - ROLE_ORDER[b.role])) {
+    // The minimal form has no names, so no sample could be made of it.
+    const knowledge: TypeKnowledge = endpoint.data.typeIds?.complete
+      ? discovery.types.knowledgeOf(endpoint)
+      : { state: "unannounced" };
+    if (knowledge.state === "known" || knowledge.state === "pending") return { endpoint, knowledge };
+    failures.push({ endpoint, knowledge });
+  }
+  return failures.find(({ knowledge }) => knowledge.state !== "unannounced") ?? failures[0];
+}
+
+function whyNotFound(finding: Finding | undefined): string {
+  if (!finding) return "No other participant has that topic. Check its name and the domain.";
+  const cause = finding.knowledge.state === "unannounced" ? "announce no complete type information" : "do not answer";
+  return `Those that have it, as ${JSON.stringify(finding.endpoint.data.typeName)}, ${cause}. Load the type from its IDL.`;
+}
+
+/** What `DomainParticipant.find_type` does. */
+export async function findType(
+  participant: DomainParticipant,
+  topicName: string,
+  maxWait: Duration_t,
+  signal: AbortSignal | undefined,
+): Promise<TypeSupport> {
+  checkName(topicName, "The topic's name");
+  const { discovery, reactor } = participant.context;
+  let finding: Finding | undefined;
+  const until = () => {
+    finding = bestFinding(discovery, topicName);
+    return finding?.knowledge.state === "known" || finding?.knowledge.state === "refused";
+  };
+  const explain = () => `the type of topic ${JSON.stringify(topicName)}. ${whyNotFound(finding)}`;
+  await participant.waiters.wait(reactor.clock, { until, maxWait, signal, explain });
+  const { endpoint, knowledge } = finding as Finding & { knowledge: { state: "known" | "refused" } };
+  if (knowledge.state === "refused")
+    throw new DdsError(RETCODE_UNSUPPORTED, explainRefusal(endpoint, knowledge.problem));
+  const { createDynamicTypeSupport } = await import("../../../codegen/dynamic-type-support.js");
+  try {
+    return createDynamicTypeSupport(knowledge.model);
+  } catch (cause) {
+    if (!(cause instanceof DdsError)) throw cause;
+    throw new DdsError(RETCODE_UNSUPPORTED, explainRefusal(endpoint, "no IDL could describe it, or it is too large"), {
+      cause,
+    });
+  }
+}
+
+/** Why the types of two other participants' endpoints do not match, once both have come or been given up. */
+export async function settledTypeMismatch(
+  participant: DomainParticipant,
+  writer: Endpoint<"writer">,
+  reader: Endpoint<"reader">,
+): Promise<string | undefined> {
+  const { discovery, reactor } = participant.context;
+  let verdict: TypeVerdict;
+  const until = () => {
+    const bothExist = discovery.remoteEndpoint(writer.handle) && discovery.remoteEndpoint(reader.handle);
+    verdict = bothExist ? typeMismatch(writer, reader, discovery.types) : undefined;
+    return verdict !== UNDECIDED;
+  };
+  await participant.waiters.wait(reactor.clock, { until, maxWait: DURATION_INFINITE, explain: () => "their types" });
+  return typeof verdict === "string" ? verdict : undefined;
+}

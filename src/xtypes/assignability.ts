@@ -1,0 +1,235 @@
+// Whether samples of one type can be read as another (XTypes 1.3 §7.2.4). Where the standard can be read in two ways,
+// this follows Cyclone DDS, since a match that only one side sees is silence.
+import { flattenArray, scalarSize } from "../cdr/layout.js";
+import type * as model from "../cdr/type-model.js";
+import { allMembers, keyMembers, nestedKeyMembers, resolveAlias } from "../cdr/type-model.js";
+import { DISALLOW_TYPE_COERCION, type TypeConsistencyEnforcementQosPolicy } from "../qos/policies.js";
+import { announcedKind } from "./codes.js";
+import { both, Difference, eitherOf, isComplete, type Pair, Place, pairUp, REMEDIES } from "./difference.js";
+import {
+  compareBitmasks,
+  compareBitsets,
+  compareEnums,
+  haveSameName,
+  nameHashOf,
+  quotedName,
+} from "./enumerated-rules.js";
+import { labelNumber } from "./labels.js";
+import { TYPE_LIMITS } from "./limits.js";
+
+/** What holds a value. Unless that gives the value a length of its own, the value must show where it ends. */
+type Holder = "topic" | "framed member" | "member" | "collection";
+
+/** Undefined if the writer's type is assignable to the reader's. XCDR1 gives an appendable type no length. */
+export function firstDifference(
+  types: Pair<model.AggregateType>,
+  consistency: TypeConsistencyEnforcementQosPolicy,
+  isXcdr2: boolean,
+): Difference | undefined {
+  const rigid = consistency.kind === DISALLOW_TYPE_COERCION ? REMEDIES.coercion : undefined;
+  try {
+    const comparison = new Comparison(consistency, isXcdr2);
+    comparison.compare(types, new Place([], rigid), "topic");
+    comparison.compareKeys(types);
+    return undefined;
+  } catch (error) {
+    if (error instanceof Difference) return error;
+    throw error;
+  }
+}
+
+function isMaskAndItsInteger(types: Pair<model.ResolvedType>): boolean {
+  const kinds = both(types, ({ kind }) => announcedKind(kind));
+  const hasInteger = kinds.some((kind) => kind === "octet" || kind.startsWith("uint"));
+  return kinds.includes("bitmask") && hasInteger && scalarSize(types[0]) === scalarSize(types[1]);
+}
+
+function sentMembers(type: model.StructType): model.Member[] {
+  return allMembers(type).filter((member) => !member.nonSerialized);
+}
+
+/** Each method throws the first `Difference` that it finds. */
+class Comparison {
+  /** Pairs that are being compared, or were: types may contain themselves, or one type many times. */
+  readonly #seen = new Map<model.Type, Map<model.Type, Set<string>>>();
+  #depth = 0;
+
+  constructor(
+    private readonly consistency: TypeConsistencyEnforcementQosPolicy,
+    private readonly isXcdr2: boolean,
+  ) {}
+
+  compare(declared: Pair<model.Type>, place: Place, holder: Holder): void {
+    const types = both(declared, resolveAlias);
+    if (types[0] === types[1] || !this.#isNew(types, `${holder} ${Boolean(place.rigid)} ${place.inKey}`)) return;
+    if (++this.#depth > TYPE_LIMITS.depth) place.differ("", ["nested too deeply", "likewise"]);
+    if (announcedKind(types[0].kind) === announcedKind(types[1].kind)) this.#compareAlike(types, place, holder);
+    // XCDR2 puts a length before a collection of bitmasks, and none before one of integers.
+    else if (place.rigid || holder === "collection" || !isMaskAndItsInteger(types)) place.differInType(types);
+    this.#depth--;
+  }
+
+  /** The same members must be keys, and every key of the writer must be one that the reader can hold. */
+  compareKeys(types: Pair<model.AggregateType>): void {
+    const place = new Place([], undefined, true);
+    const isKey = (value: unknown) => (value ? "a key" : "not a key");
+    if (types[0].kind === "union") {
+      const keyed = both(types as Pair<model.UnionType>, (union) => isKey(union.discriminatorIsKey));
+      place.requireEqual("discriminator", keyed, REMEDIES.key);
+    }
+    const keys = both(types, (type) => (type.kind === "struct" ? keyMembers(type) : []));
+    for (const pair of pairUp(keys, (member) => member.id).values()) {
+      const here: Place = place.at(eitherOf(pair).name);
+      if (!isComplete(pair)) here.differ("", both(pair, isKey), REMEDIES.key);
+      this.#compareValues(pair, here, "framed member");
+    }
+  }
+
+  #isNew([written, read]: Pair<model.Type>, manner: string): boolean {
+    const byRead = this.#seen.get(written) ?? new Map<model.Type, Set<string>>();
+    const manners = byRead.get(read) ?? new Set();
+    if (manners.has(manner)) return false;
+    this.#seen.set(written, byRead.set(read, manners.add(manner)));
+    return true;
+  }
+
+  #compareAlike(types: Pair<model.ResolvedType>, place: Place, holder: Holder): void {
+    const as = <Kind>(_: Kind) => types as Pair<model.ResolvedType & { kind: Kind }>;
+    const { kind } = types[0];
+    const { ignore_string_bounds, ignore_sequence_bounds } = this.consistency;
+    if (kind === "string" || kind === "wstring") {
+      this.#compareBounds(as(kind), place, ignore_string_bounds, REMEDIES.stringBound);
+    } else if (kind === "sequence" || kind === "map") {
+      this.#compareBounds(as(kind), place, ignore_sequence_bounds, REMEDIES.sequenceBound);
+      if (kind === "map") this.#compareElements(as(kind), (map) => map.key, place);
+      this.#compareElements(as(kind), (type) => (type.kind === "map" ? type.value : type.element), place);
+    } else if (kind === "array") {
+      const arrays = both(as(kind), flattenArray);
+      if (arrays[0].dimensions.join() !== arrays[1].dimensions.join()) place.differInType(arrays);
+      this.#compareElements(arrays, (array) => array.element, place);
+    } else if (kind === "fixed") {
+      const [written, read] = as(kind);
+      if (written.digits !== read.digits || written.scale !== read.scale) place.differInType(types);
+    } else if (kind === "enum") compareEnums(as(kind), place);
+    else if (kind === "bitmask") compareBitmasks(as(kind), place);
+    else if (kind === "bitset") compareBitsets(as(kind), place);
+    else if (kind === "struct") this.#compareStructs(as(kind), this.#enter(as(kind), place, holder));
+    else if (kind === "union") this.#compareUnions(as(kind), this.#enter(as(kind), place, holder));
+  }
+
+  #compareBounds(types: Pair<model.Type & { bound?: number }>, place: Place, isIgnored: boolean, remedy: string): void {
+    const [written, read] = both(types, ({ bound }) => bound || Infinity);
+    if (place.rigid && written !== read) place.differInType(types, place.rigid);
+    if (written > read && (place.inKey || !isIgnored)) place.differInType(types, place.inKey ? REMEDIES.key : remedy);
+  }
+
+  #compareElements<T>(collections: Pair<T>, elementOf: (collection: T) => model.Type, place: Place): void {
+    this.compare(both(collections, elementOf), place, "collection");
+  }
+
+  #compareValues(members: Pair<model.Member>, place: Place, holder: Holder): void {
+    const types = both(members, (member) => member.type);
+    this.compare(types, place, holder);
+  }
+
+  #enter(types: Pair<model.AggregateType>, place: Place, holder: Holder): Place {
+    const extensibilities = both(types, (type) => type.extensibility);
+    place.requireEqual("extensibility", extensibilities, REMEDIES.extensibility);
+    const [extensibility] = extensibilities;
+    if (holder === "topic" || place.inKey) return place;
+    if (extensibility === "appendable" && !this.isXcdr2) return place.madeRigid(REMEDIES.xcdr1);
+    return extensibility === "final" && holder !== "framed member" ? place.madeRigid(REMEDIES.nestedFinal) : place;
+  }
+
+  #compareStructs(types: Pair<model.StructType>, place: Place): void {
+    const { extensibility } = types[0];
+    const members = both(types, place.inKey ? nestedKeyMembers : sentMembers);
+    const inOrder = place.inKey ? false : extensibility !== "mutable" || place.rigid !== undefined;
+    const count = Math.max(members[0].length, members[1].length);
+    const pairs = inOrder
+      ? Array.from({ length: count }, (_, index) => both(members, (list) => list[index]))
+      : [...pairUp(members, (member) => member.id).values()];
+    const byName = pairUp(members, nameHashOf);
+    for (const pair of pairs) {
+      const here = place.at(eitherOf(pair).name);
+      if (!isComplete(pair)) {
+        this.#compareIds(byName.get(nameHashOf(eitherOf(pair))), here);
+        this.#checkLoneMember(pair, extensibility, here);
+        continue;
+      }
+      const isMoved = inOrder && pair.some((member) => isComplete(byName.get(nameHashOf(member)) ?? pair));
+      this.#compareNames(pair, place, isMoved);
+      const ids = both(pair, (member) => member.id);
+      here.requireEqual("@id", ids);
+      const optional = both(pair, (member) => (member.optional ? "optional" : "not optional"));
+      if (inOrder || place.inKey) here.requireEqual("", optional);
+      this.#compareValues(pair, here, extensibility === "mutable" ? "framed member" : "member");
+    }
+    if (count > 0 && !pairs.some(isComplete)) {
+      const [first] = pairs as [Pair<model.Member | undefined>];
+      place.at(eitherOf(first).name).differInPresence("", first, REMEDIES.unrelated);
+    }
+  }
+
+  /** For two members that the payload does not tell apart. With `isMoved`, one's name is elsewhere in the other type. */
+  #compareNames(pair: Pair<model.Member>, place: Place, isMoved = false): void {
+    if (haveSameName(pair) || (this.consistency.ignore_member_names && !place.rigid)) return;
+    const remedy = isMoved ? REMEDIES.order : (place.rigid ?? REMEDIES.names);
+    place.at(pair[1].name).differ("name", both(pair, quotedName), remedy);
+  }
+
+  /** For members of the same name. */
+  #compareIds(pair: Pair<model.Member | undefined> | undefined, place: Place): void {
+    if (!pair || !isComplete(pair) || this.consistency.ignore_member_names) return;
+    const ids = both(pair, (member) => member.id);
+    place.requireEqual("@id", ids);
+  }
+
+  #checkLoneMember(pair: Pair<model.Member | undefined>, extensibility: model.Extensibility, place: Place): void {
+    const { optional, mustUnderstand } = eitherOf(pair);
+    const remedy =
+      (place.inKey && REMEDIES.key) ||
+      (extensibility === "final" && REMEDIES.final) ||
+      place.rigid ||
+      (!optional && mustUnderstand && REMEDIES.required) ||
+      (!optional && this.consistency.prevent_type_widening && REMEDIES.widening);
+    if (remedy) place.differInPresence("", pair, remedy);
+  }
+
+  #compareUnions(types: Pair<model.UnionType>, outer: Place): void {
+    const place = outer.inKey ? outer.madeRigid(REMEDIES.key) : outer;
+    const discriminators = both(types, (union) => union.discriminator);
+    this.compare(discriminators, place.at("discriminator"), "member");
+    if (place.inKey) this.compareKeys(types);
+    if (place.inKey && types[0].discriminatorIsKey) return;
+    const members = both(types, (union) => union.members);
+    for (const pair of pairUp(members, (member) => member.id).values()) {
+      if (isComplete(pair)) this.#compareNames(pair, place);
+    }
+    for (const pair of pairUp(members, nameHashOf).values()) this.#compareIds(pair, place.at(eitherOf(pair).name));
+    this.#compareCases(types, place);
+  }
+
+  /** Whatever value the discriminator has, the members that it selects must agree. */
+  #compareCases(types: Pair<model.UnionType>, place: Place): void {
+    const defaults = both(types, (union) => union.members.find((member) => member.isDefault));
+    const casesOf = (union: model.UnionType) =>
+      union.members.flatMap((member) => [
+        ...member.labels.map((label) => ({ label: `case ${labelNumber(label)}`, member })),
+        ...(member.isDefault ? [{ label: "default case", member }] : []),
+      ]);
+    const cases = [...pairUp(both(types, casesOf), ({ label }) => label).values()];
+    const remedyIfLone =
+      (types[0].extensibility === "final" && REMEDIES.final) ||
+      place.rigid ||
+      (this.consistency.prevent_type_widening && REMEDIES.widening) ||
+      (!cases.some(isComplete) && REMEDIES.unrelated);
+    for (const pair of cases) {
+      const { label, member } = eitherOf(pair);
+      const here = place.at(member.name);
+      if (remedyIfLone && !isComplete(pair)) here.differInPresence(label, pair, remedyIfLone);
+      const selected = [pair[0]?.member ?? defaults[0], pair[1]?.member ?? defaults[1]] as const;
+      if (isComplete(selected)) this.#compareValues(selected, here, "framed member");
+    }
+  }
+}

@@ -1,0 +1,63 @@
+// When enums, bitmasks and bitsets are assignable (XTypes 1.3 §7.2.4.4.7).
+import { holderSize } from "../cdr/layout.js";
+import type { BitmaskType, BitsetType, EnumType } from "../cdr/type-model.js";
+import { both, eitherOf, isComplete, type Pair, type Place, pairUp, REMEDIES } from "./difference.js";
+import { hashedName } from "./type-id.js";
+
+interface Named {
+  readonly name: string;
+}
+
+/** A peer may tell only the hashes of its names. */
+export function haveSameName([written, read]: Pair<Named>): boolean {
+  return written.name === read.name || hashedName(written.name) === hashedName(read.name);
+}
+
+export const nameHashOf = ({ name }: Named) => hashedName(name);
+export const quotedName = ({ name }: Named) => JSON.stringify(name);
+
+export function compareEnums(types: Pair<EnumType>, place: Place): void {
+  const extensibilities = both(types, (type) => type.extensibility);
+  place.requireEqual("enum's extensibility", extensibilities, REMEDIES.extensibility);
+  const bounds = both(types, (type) => type.bitBound);
+  if (place.rigid || holderSize(bounds[0]) !== holderSize(bounds[1])) place.requireEqual("@bit_bound", bounds);
+  const literals = both(types, (type) => type.literals);
+  for (const pair of pairUp(literals, nameHashOf).values()) {
+    const values = both(pair, (literal) => literal?.value ?? 0);
+    if (isComplete(pair)) place.requireEqual(`enumerator ${quotedName(pair[1])}`, values);
+  }
+  for (const [value, pair] of pairUp(literals, (literal) => literal.value)) {
+    if (isComplete(pair)) {
+      if (!haveSameName(pair)) place.differ(`enumerator ${value}`, both(pair, quotedName));
+      continue;
+    }
+    const remedy = extensibilities[0] === "final" ? REMEDIES.final : place.inKey && pair[0] && REMEDIES.key;
+    const aspect = `enumerator ${quotedName(eitherOf(pair))}`;
+    if (place.rigid || remedy) place.differInPresence(aspect, pair, place.rigid ?? (remedy as string));
+  }
+}
+
+export function compareBitmasks(types: Pair<BitmaskType>, place: Place): void {
+  const bounds = both(types, (type) => type.bitBound);
+  place.requireEqual("@bit_bound", bounds);
+  if (!place.rigid && !place.inKey) return;
+  const flags = both(types, (type) => type.flags);
+  for (const pair of pairUp(flags, (flag) => `${flag.position}${nameHashOf(flag)}`).values()) {
+    if (!isComplete(pair)) place.differInPresence(`flag ${quotedName(eitherOf(pair))}`, pair, place.rigid);
+  }
+}
+
+export function compareBitsets(types: Pair<BitsetType>, place: Place): void {
+  const widths = both(types, (type) => type.bits);
+  place.requireEqual("number of bits", widths);
+  const fields = both(types, (type) => type.fields);
+  for (const pair of pairUp(fields, nameHashOf).values()) {
+    const here: Place = place.at(eitherOf(pair).name);
+    if (!isComplete(pair)) here.differInPresence("", pair);
+    const layouts = both(pair, ({ position, bits, holder }) => {
+      const isSigned = holder.startsWith("int");
+      return `${bits} ${isSigned ? "signed " : ""}bits from bit ${position}`;
+    });
+    here.requireEqual("", layouts);
+  }
+}

@@ -1,0 +1,18 @@
+// A type object holds each label of a union as a signed 32-bit number.
+import { isBigInt } from "../cdr/layout.js";
+import { type Literal, resolveAlias, type Type } from "../cdr/type-model.js";
+
+/** The label's value, whatever the type of the discriminator. */
+export function labelNumber(label: Literal): number | bigint {
+  if (typeof label === "string") return label.charCodeAt(0);
+  return typeof label === "bigint" && !Number.isSafeInteger(Number(label)) ? label : Number(label);
+}
+
+/** The label, as a sample holds it, for a number from a type object. */
+export function labelOf(number: number, discriminator: Type): Literal {
+  const { kind } = resolveAlias(discriminator);
+  if (kind === "boolean") return number !== 0;
+  if (kind === "char" || kind === "wchar") return String.fromCharCode(kind === "char" ? number & 0xff : number);
+  const value = kind === "enum" || kind.startsWith("int") ? number : number >>> 0;
+  return isBigInt(discriminator) ? BigInt(value) : value;
+}

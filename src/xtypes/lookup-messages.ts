@@ -1,0 +1,87 @@
+// The requests and replies of the TypeLookup service (XTypes 1.3 §7.6.3.3), laid out as Cyclone DDS 0.10 has them.
+import { HEADER_SIZE, XCDR2_IDS } from "../cdr/wire.js";
+import { FieldReader } from "../rtps/field-reader.js";
+import { type Guid, MalformedError } from "../rtps/protocol.js";
+import { readTypeId, type TypeId, type TypeObject, writeTypeId } from "./type-id.js";
+import { writeIdWithSize } from "./type-information.js";
+import { readMembers, readSequence } from "./type-reader.js";
+import { TypeWriter } from "./type-writer.js";
+
+/** Operations and members go by the hashes of their names. */
+const OPERATIONS = { getTypes: 0x018252d3, getTypeDependencies: 0x05aafb31 } as const;
+const MemberId = { TYPE_IDS: 0x0c536065, TYPES: 0x02804ad1, DEPENDENT_TYPEIDS: 0x0ba4dfc9 } as const;
+const OK = 0;
+const GUID_BYTES = 16;
+
+export interface LookupRequest {
+  /** The writer that asks, and its number for the request. The reply repeats both. */
+  readonly writer: Guid;
+  readonly number: readonly [high: number, low: number];
+  readonly operation: keyof typeof OPERATIONS;
+  readonly ids: readonly TypeId[];
+}
+
+function open(payload: Buffer): { input: FieldReader; isLittleEndian: boolean } {
+  const encapsulation = new FieldReader(payload, 0, payload.length, false).uint16();
+  if ((encapsulation & ~1) !== XCDR2_IDS.final) {
+    throw new MalformedError(`A type lookup has encapsulation ${encapsulation}`);
+  }
+  const isLittleEndian = (encapsulation & 1) === 1;
+  return { input: new FieldReader(payload, HEADER_SIZE, payload.length, isLittleEndian), isLittleEndian };
+}
+
+function writeIdentity(out: TypeWriter, { writer, number: [high, low] }: LookupRequest): TypeWriter {
+  return out.hex(writer).int32(high).int32(low);
+}
+
+function requireTypeId(input: FieldReader): TypeId {
+  const id = readTypeId(input);
+  if (!id) throw new MalformedError("A type lookup names a type that has no type object");
+  return id;
+}
+
+/** `participant` is the one that is to answer. */
+export function encodeRequest(request: LookupRequest, participant: Guid): Buffer {
+  return TypeWriter.payload((out) => {
+    writeIdentity(out, request).string(`dds.builtin.TOS.${participant}`).int32(OPERATIONS[request.operation]);
+    out.delimited(() => out.member(MemberId.TYPE_IDS, () => out.sequence(request.ids, (id) => writeTypeId(out, id))));
+  });
+}
+
+export function decodeRequest(payload: Buffer): LookupRequest {
+  const { input } = open(payload);
+  const writer = input.hex(GUID_BYTES);
+  const number = [input.int32(), input.uint32()] as const;
+  // Cyclone DDS puts its own name here, not that of whom it asks.
+  input.string();
+  const code = input.uint32();
+  const operation = code === OPERATIONS.getTypes ? "getTypes" : "getTypeDependencies";
+  if (code !== OPERATIONS[operation]) throw new MalformedError(`A type lookup asks for operation ${code}`);
+  const ids = readMembers(input).get(MemberId.TYPE_IDS);
+  return { writer, number, operation, ids: ids ? readSequence(ids, requireTypeId) : [] };
+}
+
+/** `objects` are the types that were asked for, or else their dependencies. */
+export function encodeReply(request: LookupRequest, objects: readonly TypeObject[]): Buffer {
+  return TypeWriter.payload((out) => {
+    const writePair = ({ id, bytes }: TypeObject) => {
+      writeTypeId(out, id);
+      out.raw(bytes, 4);
+    };
+    writeIdentity(out, request).int32(OK).int32(OPERATIONS[request.operation]).int32(OK);
+    out.delimited(() => {
+      if (request.operation === "getTypes") out.member(MemberId.TYPES, () => out.sequence(objects, writePair));
+      else out.member(MemberId.DEPENDENT_TYPEIDS, () => out.records(objects, (each) => writeIdWithSize(out, each)));
+    });
+  });
+}
+
+/** The type objects in a reply, as views of it. Hashes are of little-endian bytes, so no others are of use. */
+export function decodeReply(payload: Buffer): Map<TypeId, Buffer> {
+  const { input, isLittleEndian } = open(payload);
+  input.raw(GUID_BYTES + 8);
+  const hasTypes = input.int32() === OK && input.uint32() === OPERATIONS.getTypes && input.int32() === OK;
+  const types = hasTypes && isLittleEndian ? readMembers(input).get(MemberId.TYPES) : undefined;
+  const readPair = (pair: FieldReader): [TypeId, Buffer] => [requireTypeId(pair), pair.raw(4 + pair.peekUint32())];
+  return new Map(types && readSequence(types, readPair));
+}

@@ -1,0 +1,31 @@
+import type { AggregateType } from "../cdr/type-model.js";
+import { standardQos } from "../qos/entity-qos.js";
+import { DISALLOW_TYPE_COERCION, type TypeConsistencyEnforcementQosPolicy } from "../qos/policies.js";
+import { firstDifference } from "./assignability.js";
+import { both, type Pair, REMEDIES } from "./difference.js";
+
+const quoted = ({ name }: AggregateType) => JSON.stringify(name);
+
+/** Why a reader cannot take a writer's type, for types whose minimal hashes differ. */
+export function explainEndpointTypes(
+  types: Pair<AggregateType>,
+  consistency: TypeConsistencyEnforcementQosPolicy,
+  isXcdr2: boolean,
+): string | undefined {
+  let cause = firstDifference(types, consistency, isXcdr2)?.describe(["for the writer", "for the reader"]);
+  if (consistency.kind === DISALLOW_TYPE_COERCION) {
+    cause ??= `they differ in their annotations, typedefs or bases. ${REMEDIES.coercion}`;
+  }
+  const [written, read] = both(types, quoted);
+  return cause && `The writer's type, ${written}, does not match the reader's, ${read}: ${cause}`;
+}
+
+/** Why no reader of either type, whatever its QoS, could take the other. */
+export function explainTopicTypes(theirs: AggregateType, ours: AggregateType): string | undefined {
+  const usual = standardQos("DataReader").type_consistency;
+  const lenient = { ...usual, ignore_member_names: true };
+  if (!firstDifference([theirs, ours], lenient, true) || !firstDifference([ours, theirs], lenient, true))
+    return undefined;
+  const cause = firstDifference([theirs, ours], usual, true)?.describe(["there", "here"]);
+  return `Another participant's type, ${quoted(theirs)}, does not match ours, ${quoted(ours)}: ${cause}`;
+}

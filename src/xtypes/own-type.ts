@@ -1,0 +1,69 @@
+import type { AggregateType, NamedType } from "../cdr/type-model.js";
+import type { TypeSupport } from "../cdr/type-support.js";
+import { Equivalence, type Form } from "./codes.js";
+import { encodeTypeObject } from "./object-encoder.js";
+import { componentsOf, describedPartsOf, IndescribableError } from "./type-graph.js";
+import { formatTypeId, hashOf, hashOfComponent, NO_HASH, type TypeId, type TypeObject } from "./type-id.js";
+
+/** In each form, the type objects of a type: its own first, then those of all that it needs. */
+export type TypeObjects = Readonly<Record<Form, readonly [TypeObject, ...TypeObject[]]>>;
+
+/** A type of this process, as it is told to peers. */
+export interface OwnType {
+  readonly model: AggregateType;
+  readonly objects: TypeObjects;
+}
+
+const ownTypes = new WeakMap<AggregateType, OwnType | undefined>();
+const encoded: Readonly<Record<Form, WeakMap<NamedType, TypeObject>>> = {
+  minimal: new WeakMap(),
+  complete: new WeakMap(),
+  exact: new WeakMap(),
+};
+
+/** Undefined for a type that XTypes cannot describe, and for a hand-made codec, which need not follow its model. */
+export function ownTypeOf({ model, codec }: TypeSupport): OwnType | undefined {
+  if (!("functions" in codec)) return undefined;
+  if (!ownTypes.has(model)) ownTypes.set(model, describe(model));
+  return ownTypes.get(model);
+}
+
+function describe(model: AggregateType): OwnType | undefined {
+  try {
+    const components = componentsOf(model, describedPartsOf);
+    const inForm = (form: Form) => objectsOf(model, components, form);
+    return { model, objects: { minimal: inForm("minimal"), complete: inForm("complete"), exact: inForm("exact") } };
+  } catch (error) {
+    if (error instanceof IndescribableError) return undefined;
+    throw error;
+  }
+}
+
+function objectsOf(root: NamedType, components: readonly NamedType[][], form: Form): TypeObjects[Form] {
+  const objectOf = (type: NamedType) => encoded[form].get(type) as TypeObject;
+  for (const component of components) if (!component.every(objectOf)) encodeComponent(component, form);
+  // Types that differ only in name share a minimal object.
+  const others = new Map(components.flat().map((type) => [objectOf(type).id, objectOf(type)]));
+  others.delete(objectOf(root).id);
+  return [objectOf(root), ...others.values()];
+}
+
+function encodeComponent(component: readonly NamedType[], form: Form): void {
+  const kind = Equivalence[form];
+  const known = encoded[form];
+  const knownId = (type: NamedType) => known.get(type)?.id as TypeId;
+  const [first] = component;
+  if (first && component.length === 1 && !describedPartsOf(first).includes(first)) {
+    const bytes = encodeTypeObject(first, form, knownId);
+    known.set(first, { id: formatTypeId(kind, hashOf(bytes)), bytes });
+    return;
+  }
+  const types = [...component].sort((a, b) => (a.name < b.name ? -1 : 1));
+  const encodeAll = (hash: string) => {
+    const ids = new Map(types.map((type, index) => [type, formatTypeId(kind, hash, types.length, index + 1)]));
+    const idOf = (type: NamedType) => ids.get(type) ?? knownId(type);
+    return types.map((type) => ({ type, id: idOf(type), bytes: encodeTypeObject(type, form, idOf) }));
+  };
+  const hash = hashOfComponent(encodeAll(NO_HASH).map(({ bytes }) => bytes));
+  for (const { type, id, bytes } of encodeAll(hash)) known.set(type, { id, bytes });
+}

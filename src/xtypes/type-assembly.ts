@@ -1,0 +1,141 @@
+import { partsOf } from "../cdr/layout.js";
+import { type AggregateType, resolveAlias, type Type } from "../cdr/type-model.js";
+import { TYPE_LIMITS } from "./limits.js";
+import { decodeTypeObject, refuse } from "./object-decoder.js";
+import { formatTypeId, hashOf, hashOfComponent, parseTypeId, type TypeId, type TypeObject } from "./type-id.js";
+
+const BYTES_PER_TYPE = 256;
+
+/**
+ * Puts a peer's type together from its type objects, as they come. One that does not have the hash that it is named by
+ * is ignored, so it does not matter who sends them. A type that is malformed or past a limit is a `MalformedError`.
+ */
+export class TypeAssembly {
+  #bytes = 0;
+  readonly #types = new Map<TypeId, Type>();
+  readonly #missing = new Set<TypeId>();
+  readonly #finishers: (() => void)[] = [];
+  #unasked: TypeId[] = [];
+
+  constructor(private readonly rootId: TypeId) {}
+
+  get missing(): TypeId[] {
+    return [...this.#missing];
+  }
+
+  /** The bytes of the type objects so far, with some for each type that is named. */
+  get size(): number {
+    return this.#bytes + this.#types.size * BYTES_PER_TYPE;
+  }
+
+  /** What is needed now, and was not at the last call. */
+  takeWanted(): TypeId[] {
+    const wanted = this.#unasked.filter((id) => this.#missing.has(id));
+    this.#unasked = [];
+    return wanted;
+  }
+
+  /** Gives the type once nothing is missing. */
+  add(objects: ReadonlyMap<TypeId, Buffer>): AggregateType | undefined {
+    const root = this.#typeFor(this.rootId);
+    // A set's iteration reaches what is added meanwhile, so one reply may bring a type and all that it needs.
+    for (const id of this.#missing) {
+      if (objects.has(id)) for (const object of verified(id, objects)) this.#decode(object);
+    }
+    return this.#missing.size === 0 ? this.#finish(root) : undefined;
+  }
+
+  #typeFor(id: TypeId): Type {
+    const { kind, hash, count, index = 0 } = parseTypeId(id);
+    if (this.#types.has(id)) return this.#types.get(id) as Type;
+    if (count !== undefined && (index < 1 || index > count)) refuse("it refers to a type that cannot exist");
+    if (this.#types.size + (count ?? 1) > TYPE_LIMITS.namedTypes) {
+      refuse(`it has more than ${TYPE_LIMITS.namedTypes} named types`);
+    }
+    for (const each of count === undefined ? [id] : componentIds(kind, hash, count)) {
+      this.#types.set(each, {} as Type);
+      this.#missing.add(each);
+      this.#unasked.push(each);
+    }
+    return this.#types.get(id) as Type;
+  }
+
+  #decode({ id, bytes }: TypeObject): void {
+    this.#bytes += bytes.length;
+    if (this.#bytes > TYPE_LIMITS.bytes) refuse(`its description takes more than ${TYPE_LIMITS.bytes} bytes`);
+    this.#missing.delete(id);
+    decodeTypeObject(bytes, this.#typeFor(id), {
+      typeFor: (part) => this.#typeFor(part),
+      later: (finish) => this.#finishers.push(finish),
+    });
+  }
+
+  #finish(declared: Type): AggregateType {
+    const types = [...this.#types.values()];
+    // What follows goes through typedefs, which must first be known to end.
+    checkNesting(types);
+    for (const finish of this.#finishers) finish();
+    for (const type of types) resolveBase(type);
+    checkMemberCount(types);
+    const root = resolveAlias(declared);
+    return root.kind === "struct" || root.kind === "union" ? root : refuse("it is neither a struct nor a union");
+  }
+}
+
+function componentIds(kind: number, hash: string, count: number): TypeId[] {
+  return Array.from({ length: count }, (_, index) => formatTypeId(kind, hash, count, index + 1));
+}
+
+/** The object of that name, with those that share its hash, if all are there and the hash is right. */
+function verified(id: TypeId, objects: ReadonlyMap<TypeId, Buffer>): TypeObject[] {
+  const { kind, hash, count, index } = parseTypeId(id);
+  if (count !== undefined && index !== 1) return [];
+  const ids = count === undefined ? [id] : componentIds(kind, hash, count);
+  const found = ids.map((each) => ({ id: each, bytes: objects.get(each) ?? Buffer.alloc(0) }));
+  const blanked = () => found.map(({ bytes }) => withoutHash(bytes, Buffer.from(hash, "hex")));
+  const actual = count === undefined ? hashOf(objects.get(id) as Buffer) : hashOfComponent(blanked());
+  return actual === hash ? found : [];
+}
+
+function withoutHash(bytes: Buffer, hash: Buffer): Buffer {
+  const copy = Buffer.from(bytes);
+  for (let at = copy.indexOf(hash); at >= 0; at = copy.indexOf(hash, at + hash.length)) {
+    copy.fill(0, at, at + hash.length);
+  }
+  return copy;
+}
+
+/** Bounds the typedefs and collections that are followed with no member in between. */
+function checkNesting(types: readonly Type[]): void {
+  const heights = new Map<Type, number>();
+  const heightOf = (type: Type, above: number): number => {
+    if ("members" in type) return 0;
+    let height = heights.get(type) ?? 0;
+    if (above + height > TYPE_LIMITS.nesting + 2) refuse("its typedefs are circular or nested too deeply");
+    height ||= 1 + Math.max(0, ...partsOf(type).map((part) => heightOf(part, above + 1)));
+    heights.set(type, height);
+    return height;
+  };
+  for (const type of types) heightOf(type, 0);
+}
+
+function resolveBase(type: Type): void {
+  if (type.kind !== "struct" || !type.base) return;
+  const base = resolveAlias(type.base);
+  if (base.kind !== "struct") refuse(`${JSON.stringify(type.name)} inherits from what is not a struct`);
+  Object.assign(type, { base });
+}
+
+/** Inheritance repeats members at no cost in bytes, and each becomes code. */
+function checkMemberCount(types: readonly Type[]): void {
+  let count = 0;
+  for (const type of types) {
+    let holder: AggregateType | undefined = "members" in type ? type : undefined;
+    for (let bases = 0; holder; bases++) {
+      if (bases > TYPE_LIMITS.nesting) refuse("its bases are circular or too many");
+      count += holder.members.length;
+      holder = holder.kind === "struct" ? holder.base : undefined;
+    }
+  }
+  if (count > TYPE_LIMITS.members) refuse(`it has more than ${TYPE_LIMITS.members} members`);
+}

@@ -1,0 +1,61 @@
+import { partsOf } from "../cdr/layout.js";
+import { fixedSize } from "../cdr/rare-numbers.js";
+import type { FixedType, NamedType, StructType, Type } from "../cdr/type-model.js";
+import { TYPE_LIMITS } from "./limits.js";
+
+/** A type that type objects cannot describe. */
+export class IndescribableError extends Error {
+  override readonly name = "IndescribableError";
+}
+
+const standIns = new Map<string, StructType>();
+
+/** XTypes has no `fixed`, so it is described as a struct with the same bytes, whose names give its digits. */
+export function standInFor({ digits, scale }: FixedType): StructType {
+  const name = `dcps::Fixed_${digits}_${scale}`;
+  const type: Type = { kind: "array", element: { kind: "octet" }, dimensions: [fixedSize(digits)] };
+  const members = [{ name: `digits_${digits}_scale_${scale}`, id: 0, type }];
+  const standIn = standIns.get(name) ?? { kind: "struct", name, extensibility: "final", members };
+  standIns.set(name, standIn);
+  return standIn;
+}
+
+export function fixedNamed(name: string): FixedType | undefined {
+  const [, digits, scale] = /^dcps::Fixed_(\d\d?)_(\d\d?)$/.exec(name) ?? [];
+  return digits === undefined ? undefined : { kind: "fixed", digits: Number(digits), scale: Number(scale) };
+}
+
+/** The named types that `type` refers to with no other in between. */
+export function namedPartsOf(type: Type): NamedType[] {
+  return partsOf(type).flatMap((part) => ("name" in part ? part : namedPartsOf(part)));
+}
+
+/** Likewise, of those that its type object refers to. */
+export function describedPartsOf(type: Type): NamedType[] {
+  const sent = type.kind === "struct" ? { ...type, members: type.members.filter((each) => !each.nonSerialized) } : type;
+  return partsOf(sent).flatMap((part) =>
+    "name" in part ? part : part.kind === "fixed" ? standInFor(part) : describedPartsOf(part),
+  );
+}
+
+/** Groups the types that contain each other (Tarjan). Each group follows those that it needs, so the root's is last. */
+export function componentsOf(root: NamedType, partsIn: (type: NamedType) => NamedType[]): NamedType[][] {
+  const components: NamedType[][] = [];
+  const open: NamedType[] = [];
+  /** Each type's place in `open`, or Infinity once it is in a component. */
+  const places = new Map<NamedType, number>();
+  const visit = (type: NamedType, depth: number): number => {
+    if (depth > TYPE_LIMITS.depth) throw new IndescribableError(`it nests more than ${TYPE_LIMITS.depth} types`);
+    const place = open.push(type) - 1;
+    places.set(type, place);
+    let earliest = place;
+    for (const part of partsIn(type)) earliest = Math.min(earliest, places.get(part) ?? visit(part, depth + 1));
+    if (earliest < place) return earliest;
+    const component = open.splice(place);
+    for (const each of component) places.set(each, Infinity);
+    components.push(component);
+    return Infinity;
+  };
+  visit(root, 1);
+  return components;
+}

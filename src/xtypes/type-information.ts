@@ -1,0 +1,55 @@
+// The TypeInformation that an endpoint announces (XTypes 1.3 §7.6.3.2).
+import type { FieldReader } from "../rtps/field-reader.js";
+import { MalformedError } from "../rtps/protocol.js";
+import { Equivalence, type Form } from "./codes.js";
+import type { TypeObjects } from "./own-type.js";
+import { parseTypeId, readTypeId, type TypeId, type TypeObject, writeTypeId } from "./type-id.js";
+import { delimited, readMembers } from "./type-reader.js";
+import { TypeWriter } from "./type-writer.js";
+
+const MEMBER_IDS = { minimal: 0x1001, complete: 0x1002 } as const;
+/** The standard lets the list be partial, and the rest is found through the type objects. */
+const MAX_LISTED_DEPENDENCIES = 32;
+
+/** What an endpoint's type is called in each form that it announces. */
+export type TypeIds = Readonly<Partial<Record<Form, TypeId>>>;
+
+export function idsOf({ minimal, complete, exact }: TypeObjects): TypeIds {
+  return { minimal: minimal[0].id, complete: complete[0].id, exact: exact[0].id };
+}
+
+/** The body of a TypeIdentifierWithSize. */
+export function writeIdWithSize(out: TypeWriter, { id, bytes }: TypeObject): void {
+  writeTypeId(out, id);
+  out.int32(bytes.length);
+}
+
+export function encodeTypeInformation(objects: TypeObjects): Buffer {
+  const writeForm = (out: TypeWriter, [own, ...needed]: TypeObjects[Form]) => {
+    out.delimited(() => writeIdWithSize(out, own)).int32(needed.length);
+    out.records(needed.slice(0, MAX_LISTED_DEPENDENCIES), (object) => writeIdWithSize(out, object));
+  };
+  return TypeWriter.body((out) =>
+    out.delimited(() => {
+      for (const form of ["minimal", "complete"] as const) {
+        out.member(MEMBER_IDS[form], () => out.delimited(() => writeForm(out, objects[form])));
+      }
+    }),
+  );
+}
+
+/** Undefined if it names no type, or has a layout from before the standard's, as that of Fast DDS 2 does. */
+export function decodeTypeInformation(input: FieldReader): TypeIds | undefined {
+  try {
+    const members = readMembers(input);
+    const [minimal, complete] = (["minimal", "complete"] as const).map((form) => {
+      const member = members.get(MEMBER_IDS[form]);
+      const id = member && readTypeId(delimited(delimited(member)));
+      return id && parseTypeId(id).kind === Equivalence[form] ? id : undefined;
+    });
+    return minimal || complete ? { minimal, complete } : undefined;
+  } catch (error) {
+    if (error instanceof MalformedError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,33 @@
+import type { AggregateType } from "../cdr/type-model.js";
+import type { LookupRequest } from "./lookup-messages.js";
+import type { OwnType } from "./own-type.js";
+import type { TypeId, TypeObject } from "./type-id.js";
+
+/** The types that one participant has announced, from which it answers lookups. */
+export class TypeLibrary {
+  readonly #added = new Set<OwnType>();
+  readonly #objects = new Map<TypeId, TypeObject>();
+  /** For the types of topics alone, as only they are announced. */
+  readonly #dependencies = new Map<TypeId, readonly TypeObject[]>();
+  readonly #models = new Map<TypeId, AggregateType>();
+
+  add(type: OwnType): void {
+    if (this.#added.has(type)) return;
+    this.#added.add(type);
+    for (const [own, ...needed] of Object.values(type.objects)) {
+      for (const object of [own, ...needed]) this.#objects.set(object.id, object);
+      this.#dependencies.set(own.id, needed);
+    }
+    this.#models.set(type.objects.exact[0].id, type.model);
+  }
+
+  modelOf(id: TypeId): AggregateType | undefined {
+    return this.#models.get(id);
+  }
+
+  /** Each object once, however often it is asked for. */
+  answer({ operation, ids }: LookupRequest): TypeObject[] {
+    const source = operation === "getTypes" ? this.#objects : this.#dependencies;
+    return [...new Set([...new Set(ids)].flatMap((id) => source.get(id) ?? []))];
+  }
+}
