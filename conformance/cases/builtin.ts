@@ -3,6 +3,7 @@ import {
   about,
   builtinHandle,
   builtinReader,
+  builtinState,
   choice,
   deleteWriter,
   ensure,
@@ -32,10 +33,6 @@ function census(participant: dds.DomainParticipant): string {
   return BUILTIN_TOPICS.map(
     (name) => builtinReader(participant, name).read(dds.LENGTH_UNLIMITED, ...alive).length,
   ).join(" ");
-}
-
-function stateOf(t: Stage, name: (typeof BUILTIN_TOPICS)[number], handle: number): number | undefined {
-  return builtinReader(t.receiver, name).read_instance(1, handle)[0]?.info.instance_state;
 }
 
 /** A third participant, with a writer and a reader that have matched those of `receiver`. */
@@ -102,15 +99,17 @@ export const builtinTopics = about("builtin_topics", [
     const handle = await publicationOf(t, writer);
     writer.set_qos(qos.strength(5));
     equal(await builtinHandle(t, t.receiver, "DCPSPublication", (data) => data.ownership_strength.value === 5), handle);
-    equal(stateOf(t, "DCPSPublication", handle), dds.ALIVE_INSTANCE_STATE);
+    equal(builtinState(t, "DCPSPublication", handle), dds.ALIVE_INSTANCE_STATE);
     deleteWriter(writer);
-    await t.until(() => stateOf(t, "DCPSPublication", handle) === dds.NOT_ALIVE_DISPOSED_INSTANCE_STATE);
+    await t.until(() => builtinState(t, "DCPSPublication", handle) === dds.NOT_ALIVE_DISPOSED_INSTANCE_STATE);
   }),
 
   choice("BIT-4", "a participant whose lease runs out is disposed, with its endpoints", async (t) => {
     const { participant, handles } = await visitor(t, qos.participantLease(1000));
     const allAre = (state: number) =>
-      Object.entries(handles).every(([name, handle]) => stateOf(t, name as keyof typeof handles, handle) === state);
+      Object.entries(handles).every(
+        ([name, handle]) => builtinState(t, name as keyof typeof handles, handle) === state,
+      );
     await t.pass(1500);
     ensure(allAre(dds.ALIVE_INSTANCE_STATE), "a participant that can be reached to outlive its lease");
     t.cut(participant);

@@ -5,6 +5,7 @@ import { DurabilityService } from "../../src/durability/index.js";
 import * as dds from "../../src/index.js";
 import {
   about,
+  builtinState,
   byInstance,
   changed,
   choice,
@@ -13,8 +14,8 @@ import {
   dispose,
   equal,
   holds,
-  nameOf,
   PATIENCE,
+  publicationOf,
   qos,
   type ReaderQos,
   type Stage,
@@ -45,10 +46,13 @@ async function feed(t: Stage, writerQos: WriterQos, samples: string, topicName =
   return writer;
 }
 
+/** Deletes writers, and waits until they have left the domain, which they do once the service has heard them out. */
 async function retire(t: Stage, ...writers: Writer[]): Promise<void> {
-  for (const writer of writers) deleteWriter(writer);
-  await t.discovered();
-  await t.quiet();
+  for (const writer of writers) {
+    const handle = await publicationOf(t, writer);
+    deleteWriter(writer);
+    await t.until(() => builtinState(t, "DCPSPublication", handle) === dds.NOT_ALIVE_DISPOSED_INSTANCE_STATE);
+  }
 }
 
 /** The data that a reader who joins now is given. */
@@ -83,11 +87,25 @@ export const durabilityService = about("durability_service", [
     const reader = t.reader(qos.transient);
     await t.until(() => reader.get_matched_publications().length === 2);
     await reader.wait_for_historical_data(PATIENCE);
-    const received = reader.take().map(nameOf);
-    equal(received, [...new Set(received)]);
+    await send(writer, "b2");
+    await t.quiet();
+    equal(byInstance(reader.take()).replace(/^a1 /, ""), "a2 a3 b1 b2");
     deleteReader(reader);
     await retire(t, writer);
-    equal(await served(t, qos.transient), "a2 a3 b1");
+    equal(await served(t, qos.transient), "a2 a3 b1 b2");
+  }),
+
+  standard(["DUR-5", "LIFE-2"], "the service applies its limits, and the writer's lifespan", async (t) => {
+    await startService(t);
+    const writer = await feed(t, { ...lasting, durability_service: { max_instances: 2 } }, "a1");
+    writer.set_qos(qos.lifespan(2000));
+    await send(writer, "b1");
+    writer.set_qos(qos.lifespan(Infinity));
+    await send(writer, "c1");
+    await retire(t, writer);
+    equal(await served(t, qos.transient), "a1 b1");
+    await t.pass(2000);
+    equal(await served(t, qos.transient), "a1");
   }),
 
   standard("DUR-5", "a reader that is incompatible with the service is told so, and not served", async (t) => {

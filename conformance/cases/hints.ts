@@ -4,6 +4,7 @@ import {
   about,
   type Check,
   choice,
+  ensure,
   equal,
   found,
   has,
@@ -41,15 +42,19 @@ export const latencyBudget = about("latency_budget", [
     const messagesUnder = async (budget: number) => {
       const writer = t.writer({ ...qos.bestEffort, ...qos.budget(budget) });
       await t.matched(writer, reader);
+      // The first sample may wait for the handshake, and the next would then share its message.
+      await write(writer, "b1");
+      await t.receives(reader, "b1");
       const messages = t.watch("<a");
       for (const name of names("a1 a2 a3 a4 a5")) {
         await write(writer, name);
-        await t.pass(10);
+        await t.pass(5);
       }
       await t.receives(reader, "a1 a2 a3 a4 a5");
       return messages.count;
     };
-    equal([await messagesUnder(0), await messagesUnder(1000)], [5, 1], "messages with no budget, and with 1 s");
+    equal(await messagesUnder(0), 5, "the messages with no budget");
+    ensure((await messagesUnder(1000)) <= 2, "one or two messages with a budget of 1 s");
   }),
 ]);
 

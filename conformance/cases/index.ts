@@ -3,6 +3,7 @@ import { builtinTopics, ignoring } from "./builtin.js";
 import { conditions } from "./conditions.js";
 import { deadline } from "./deadline.js";
 import { durability } from "./durability.js";
+import { durabilityService } from "./durability-service.js";
 import { entities, entityFactory } from "./entities.js";
 import { filters } from "./filters.js";
 import { attachedData, latencyBudget, suspension, transportPriority } from "./hints.js";
@@ -29,6 +30,7 @@ export const cases: readonly Case[] = [
   history,
   resourceLimits,
   durability,
+  durabilityService,
   deadline,
   liveliness,
   lifespan,

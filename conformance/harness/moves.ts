@@ -70,6 +70,11 @@ export function builtinHandle<Name extends keyof BuiltinData>(
   return t.until(() => reader.read().find(({ data }) => data && fits(data))?.info.instance_handle);
 }
 
+/** The state of an entity's instance on one of `receiver`'s built-in topics. */
+export function builtinState(t: Stage, name: keyof BuiltinData, handle: dds.InstanceHandle_t): number | undefined {
+  return builtinReader(t.receiver, name).read_instance(1, handle)[0]?.info.instance_state;
+}
+
 export function publicationOf(t: Stage, writer: Writer): Promise<dds.InstanceHandle_t> {
   return builtinHandle(t, t.receiver, "DCPSPublication", (data) => t.describes(data, writer));
 }
