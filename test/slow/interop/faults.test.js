@@ -3,18 +3,30 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, describe, expect, test } from "vitest";
 import { connect, createHost } from "../../support/namespaces.js";
 import { buildPeers } from "./build-peers.js";
-import { CYCLONE, DIRECTIONS, inCheckout, OURS, Peer, Program, SOURCES, twoHosts, VENDORS } from "./peer.js";
+import {
+  BUILT,
+  bothMatched,
+  CYCLONE,
+  DIRECTIONS,
+  inCheckout,
+  OURS,
+  Peer,
+  Program,
+  SOURCES,
+  twoHosts,
+  VENDORS,
+} from "./peer.js";
 
 /** Announcements of participants and endpoints are longer than this, and a small sample is not. */
 const ANNOUNCEMENTS = "udp length > 200";
+const CLI = inCheckout("dist/src/cli/main.js");
 const ALL = { network: { interface: "all" } };
 
 beforeAll(buildPeers, 300_000);
 
 async function match(writer, reader, options) {
   await Promise.all([writer.create("writer", options), reader.create("reader", options)]);
-  await Promise.all([writer.matched(), reader.matched()]);
-  await writer.send("flush");
+  await bothMatched(writer, reader);
 }
 
 async function expectDelivery(writer, reader) {
@@ -96,6 +108,9 @@ describe.concurrent("faults", () => {
     await Promise.all([near.send("delete"), far.send("delete")]);
     for (const peer of [near, far]) peer.lines = peer.lines.filter((line) => !line.includes("matched"));
     await expectDelivery(far, near);
+    const listing = new Program(ours, [process.execPath, CLI, "ls", "--interface", "all"]);
+    expect(await listing.exited).toBe(0);
+    expect(listing.lines.join("\n")).toContain("10.2.0.2:");
   });
 
   test("a participant whose address has changed is found again", async (context) => {
@@ -131,6 +146,8 @@ describe.concurrent("faults", () => {
     const nodeOptions = ["--no-addons"];
     const refused = new Peer(host, OURS, { nodeOptions });
     expect(await refused.exited).toBe(1);
+    const gen = [CLI, "gen", `${SOURCES}/types.idl`, "--out", BUILT, "--target", "js", "--check"];
+    expect(await new Program(host, [process.execPath, ...nodeOptions, ...gen]).exited).toBe(0);
     expect(refused.errors).toMatch(/DdsError.*zeromq addon cannot load.*transport: "udp"/);
     await expectDelivery(new Peer(host, OURS, { nodeOptions, network: { transport: "udp" } }), new Peer(host, CYCLONE));
   });

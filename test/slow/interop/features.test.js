@@ -1,12 +1,13 @@
 // Each feature between two hosts, with each vendor, in both directions and either start order.
-import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, describe, expect, test } from "vitest";
 import { buildPeers } from "./build-peers.js";
-import { CYCLONE, DIRECTIONS, FAST, twoHosts } from "./peer.js";
+import { bothMatched, CYCLONE, DIRECTIONS, FAST, twoHosts } from "./peer.js";
 
 const RELIABILITY_POLICY = 11;
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 const writes = (samples) => samples.map((sample) => `write ${sample}`);
+/** The peer keeps the time itself, so that a busy test runner cannot make it late. */
+const repeated = (count, command) => range(count).flatMap(() => [command, "pause"].flat());
 const CASES = DIRECTIONS.flatMap(([from, to]) => ["writer", "reader"].map((first) => ({ from, to, first })));
 
 beforeAll(buildPeers, 300_000);
@@ -26,9 +27,7 @@ describe.concurrent.each(CASES)("$from to $to, $first first", ({ from, to, first
 
   async function match(...args) {
     const peers = await start(...args);
-    await Promise.all([peers.writer.matched(), peers.reader.matched()]);
-    // Other vendors' volatile readers may skip what is written before they first hear from the writer.
-    await peers.writer.send("flush");
+    await bothMatched(peers.writer, peers.reader);
     return peers;
   }
 
@@ -78,8 +77,8 @@ describe.concurrent.each(CASES)("$from to $to, $first first", ({ from, to, first
     await reader.matched(0);
     await writer.send("write a 2", "flush");
     await writer.create("writer", { partition: "plant/south" });
-    await Promise.all([writer.matched(), reader.matched()]);
-    await writer.send("flush", "write a 3");
+    await bothMatched(writer, reader);
+    await writer.send("write a 3");
     expect(await reader.samples(2)).toEqual(["a 1", "a 3"]);
   });
 
@@ -100,9 +99,10 @@ describe.concurrent.each(CASES)("$from to $to, $first first", ({ from, to, first
 
   test("deadline", async (context) => {
     const { writer, reader } = await match(context, { deadline: 1000 });
-    await repeatFor(1500, () => writer.send("write a 1"));
-    expect(reader.events("deadline_missed")).toEqual([]);
-    await reader.awaitEvents("deadline_missed", 1, 3000);
+    await writer.send(...repeated(15, "write a 1"));
+    await reader.samples(15);
+    expect(amidSamples(reader, /deadline_missed/)).toEqual([]);
+    await reader.awaitEvents("deadline_missed");
   });
 
   test.for([
@@ -111,21 +111,18 @@ describe.concurrent.each(CASES)("$from to $to, $first first", ({ from, to, first
     ["topic", "assert_writer"],
   ])("liveliness: %s", async ([liveliness, assertion], context) => {
     const { writer, reader } = await match(context, { liveliness, lease: 1000 });
-    const isAlive = () => reader.events("liveliness").at(-1)?.alive === 1;
-    await writer.send("write a 1");
-    await reader.samples(1);
-    await reader.until(isAlive);
-    const changes = reader.events("liveliness").length;
-    await repeatFor(2200, () => assertion && writer.send(assertion));
-    expect(reader.events("liveliness")).toHaveLength(changes);
+    await writer.send("write a 1", ...repeated(22, assertion ?? []), "write a 2");
+    await reader.samples(2);
+    expect(amidSamples(reader, /"alive":0/)).toEqual([]);
 
     if (!assertion) writer.child.kill("SIGSTOP");
-    await reader.until(() => !isAlive(), 3000);
+    await reader.until(() => reader.events("liveliness").at(-1).alive === 0);
+    const changes = reader.events("liveliness").length;
     writer.child.kill("SIGCONT");
     // A Cyclone reader takes nothing but data as a sign that a lost writer is back, from a Cyclone writer too.
-    if (to === CYCLONE) await writer.send("write a 2");
+    if (to === CYCLONE) await writer.send("write a 3");
     else if (assertion) await writer.send(assertion);
-    await reader.until(isAlive, 3000);
+    expect((await reader.awaitEvents("liveliness", changes + 1))[changes]).toEqual({ alive: 1 });
     expect(reader.events("matched")).toEqual([{ count: 1 }]);
   });
 
@@ -154,7 +151,8 @@ describe.concurrent.each(CASES)("$from to $to, $first first", ({ from, to, first
   });
 });
 
-/** For promises about time itself: that nothing happens while `action` is repeated. */
-async function repeatFor(milliseconds, action) {
-  for (const end = performance.now() + milliseconds; performance.now() < end; await sleep(100)) await action();
+/** The lines that match, from a reader's first sample to its last. */
+function amidSamples({ lines }, pattern) {
+  const isSample = (line) => line.includes('"sample"');
+  return lines.slice(lines.findIndex(isSample), lines.findLastIndex(isSample)).filter((line) => pattern.test(line));
 }

@@ -97,6 +97,11 @@ export class Peer extends Program {
   }
 }
 
+export async function bothMatched(writer, reader) {
+  await Promise.all([writer.matched(), reader.matched()]);
+  await writer.send("flush");
+}
+
 /** Two hosts on one cable, each with a function that starts a peer there. */
 export function twoHosts({ onTestFinished }) {
   const hosts = [createHost(onTestFinished), createHost(onTestFinished)];

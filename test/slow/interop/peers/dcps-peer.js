@@ -1,9 +1,10 @@
 // This package as a peer. Like the other vendors' peers, it takes a command on each line of its input:
 //   writer|reader TYPE TOPIC [OPTION VALUE]...   replaces its one endpoint; see `qosOf` for the options
 //   write|dispose|unregister KEY [VALUE [SIZE]]
-//   assert_writer, assert_participant, flush, delete
+//   assert_writer, assert_participant, flush, pause (for 100 ms), delete
 // It prints "done" after each, and the events of `listener`, in JSON. It ends with its input.
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import * as dds from "dcps";
 import { extensible } from "../../../../generated/interop/extensible.js";
@@ -99,6 +100,7 @@ const COMMANDS = {
   assert_writer: () => endpoint.assert_liveliness(),
   assert_participant: () => participant.assert_liveliness(),
   flush: () => endpoint.wait_for_acknowledgments(dds.seconds(30)),
+  pause: () => sleep(100),
   delete: () => participant.delete_contained_entities(),
 };
 

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <sstream>
 #include <string>
+#include <thread>
 #include <vector>
 
 /** Every sample follows from these, so that a reader can check each byte of what another vendor wrote. */
@@ -83,6 +84,8 @@ void serve(Create create) {
       for (std::string name, value; words >> name >> value;) settings.options[name] = value;
       endpoint.reset();
       endpoint.reset(create(settings));
+    } else if (command == "pause") {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
     } else if (command == "delete") {
       endpoint.reset();
     } else {
