@@ -11,7 +11,7 @@ import { type Context, compact } from "./context.js";
 import { type Define, innermost, resolveType, withDimensions } from "./types.js";
 
 /** XTypes 1.3 §7.3.1.2.1.1. */
-function hashId(name: string): number {
+export function hashId(name: string): number {
   return createHash("md5").update(name).digest().readUInt32LE() & MEMBER_ID_MASK;
 }
 

@@ -23,7 +23,10 @@ const encoded: Readonly<Record<Form, WeakMap<NamedType, TypeObject>>> = {
 
 /** Undefined for a type that XTypes cannot describe, and for a hand-made codec, which need not follow its model. */
 export function ownTypeOf({ model, codec }: TypeSupport): OwnType | undefined {
-  if (!("functions" in codec)) return undefined;
+  return "functions" in codec ? describeType(model) : undefined;
+}
+
+export function describeType(model: AggregateType): OwnType | undefined {
   if (!ownTypes.has(model)) ownTypes.set(model, describe(model));
   return ownTypes.get(model);
 }

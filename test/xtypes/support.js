@@ -1,0 +1,37 @@
+import { fileURLToPath } from "node:url";
+import { seconds } from "dcps";
+import { loadTypes } from "dcps/codegen";
+import { SimulatedNetwork } from "dcps/testing";
+import { ownTypeOf } from "../../src/xtypes/own-type.js";
+import { join, LOSSLESS } from "../support/simulation.js";
+
+export const inTests = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
+
+/** Every TypeSupport in what `loadTypes` gives. */
+export function supportsIn(exported) {
+  return Object.values(exported).flatMap((value) => {
+    if (value?.get_type_name) return value;
+    return typeof value === "object" ? supportsIn(value) : [];
+  });
+}
+
+/** The type called `T` in this IDL. */
+export async function typeT(text) {
+  return (await loadTypes({ text })).TTypeSupport;
+}
+
+export function hashesOf(type) {
+  const { minimal, complete } = ownTypeOf(type).objects;
+  return { minimal: minimal[0].id.slice(2), complete: complete[0].id.slice(2) };
+}
+
+/** A writer and a reader of one topic in two participants, each with its own type, after discovery has settled. */
+export async function meet(written, read, { writer: writerQos, reader: readerQos, network: options } = {}) {
+  const network = new SimulatedNetwork(options);
+  const [a, b] = [await join(network, { type: written }), await join(network, { type: read })];
+  for (const { topic } of [a, b]) topic.on("inconsistent_topic", (_, status) => (topic.reported = status));
+  const [writer, reader] = [a.writer({ ...LOSSLESS, ...writerQos }), b.reader({ ...LOSSLESS, ...readerQos })];
+  await network.run_for(seconds(1));
+  const matches = () => [writer.get_matched_subscriptions().length, reader.get_matched_publications().length];
+  return { network, a, b, writer, reader, matches };
+}
