@@ -1,0 +1,6 @@
+export type { Mode } from "./assignment.js";
+export { type Consumer, createConsumer } from "./consumer/consumer.js";
+export type { Handler, MessageInfo } from "./consumer/workers.js";
+export type { ConsumerOptions, ProducerOptions } from "./options.js";
+export type { DeadLetter } from "./producer/dead-letters.js";
+export { createProducer, type Producer } from "./producer/producer.js";

@@ -1,0 +1,44 @@
+// A producer or consumer in a process of its own. It writes each fact to a file at once, so that a kill hides none.
+
+import { once } from "node:events";
+import { appendFileSync, openSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { DomainParticipantFactory } from "dcps";
+import { createConsumer, createProducer } from "dcps/delivery";
+import { message } from "../../delivery/support.js";
+import { MessageTypeSupport } from "../../support/types.js";
+
+const SENDS_AT_ONCE = 50;
+const { role, domain, options, log } = JSON.parse(process.argv[2]);
+const file = openSync(log, "a");
+const note = (fact) => appendFileSync(file, `${JSON.stringify(fact)}\n`);
+const participant = await DomainParticipantFactory.get_instance().create_participant(domain);
+const topic = participant.create_topic("Messages", MessageTypeSupport);
+
+async function handle(data, info) {
+  const start = Number(process.hrtime.bigint() / 1000n);
+  if (data.seq % 50 === 0) await sleep(1);
+  note({ ...data, ...info, group: options.group, start, end: Number(process.hrtime.bigint() / 1000n) });
+}
+
+/** Sends from `from` on without a pause, or with `pause` a little at a time. */
+async function send({ from, to, pause }) {
+  for (let first = from; first < to; first += SENDS_AT_ONCE) {
+    const seqs = Array.from({ length: Math.min(SENDS_AT_ONCE, to - first) }, (_, index) => first + index);
+    await Promise.all(seqs.map((seq) => actor.send(message(seq))));
+    note({ sent: first + seqs.length });
+    if (pause) await sleep(pause);
+  }
+}
+
+const actor = role === "producer" ? await createProducer(topic, options) : await createConsumer(topic, options, handle);
+for (;;) {
+  process.send("ready");
+  const [order] = await once(process, "message");
+  if (order === "close") break;
+  await send(order);
+}
+const result = await actor.close();
+await participant.close();
+process.exitCode = result?.undelivered ? 1 : 0;
+process.disconnect();

@@ -1,0 +1,128 @@
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { byProducerAndKey, groupBy, outOfOrder, overlapping, sortedSeqsOf } from "../../delivery/support.js";
+import { range } from "../../support/simulation.js";
+
+const DOMAIN = 75;
+const EACH = 10_000;
+const PATIENCE = { timeout: 120_000, interval: 20 };
+
+/** The groups of the three consumers, and their mode. */
+const MODELS = {
+  "point to point, shared": { mode: "shared", groups: ["work", "work", "work"] },
+  "point to point, exclusive": { mode: "exclusive", groups: ["work", "work", "work"] },
+  "publish/subscribe": { mode: "broadcast", groups: ["all", "all", "all"] },
+  partitions: { mode: "partitioned", groups: ["work", "work", "work"] },
+  channels: { mode: "shared", groups: ["billing", "billing", "audit"] },
+};
+
+let folder;
+let children;
+
+beforeEach(() => {
+  folder = mkdtempSync(join(tmpdir(), "dcps-delivery-"));
+  children = [];
+});
+
+afterEach(() => {
+  for (const child of children) child.kill("SIGKILL");
+  rmSync(folder, { recursive: true });
+});
+
+async function start(role, options) {
+  const log = join(folder, `${children.length}.log`);
+  const child = fork(new URL("actor.js", import.meta.url), [JSON.stringify({ role, domain: DOMAIN, options, log })]);
+  const exit = once(child, "exit");
+  const ready = async () => expect((await Promise.race([once(child, "message"), exit]))[0]).toBe("ready");
+  children.push(child);
+  await ready();
+  return {
+    facts: () => readFileSync(log, "utf8").split("\n").slice(0, -1).map(JSON.parse),
+    startSending: (from, to, pause) => child.send({ from, to, pause }),
+    send(from, to, pause) {
+      child.send({ from, to, pause });
+      return ready();
+    },
+    async close() {
+      child.send("close");
+      expect(await exit).toEqual([0, null]);
+    },
+    kill: () => child.kill("SIGKILL") && exit,
+  };
+}
+
+describe.each(Object.entries(MODELS))("%s", (_, { mode, groups }) => {
+  const startConsumer = (group) => start("consumer", { group, mode, concurrency: 4 });
+  const startProducer = (directory) => start("producer", { partitions: 8, directory });
+  const waitForWork = (consumer) => vi.waitUntil(() => consumer.facts().length >= 200, PATIENCE);
+  const closeAll = (actors) => Promise.all(actors.map((actor) => actor.close()));
+
+  async function startConsumers() {
+    const consumers = [];
+    for (const group of groups) consumers.push(await startConsumer(group));
+    return consumers;
+  }
+
+  /** Checks that each audience got both producers' messages, and gives how many it got twice. */
+  function checkDelivered(consumers) {
+    const all = consumers.flatMap((consumer) => consumer.facts()).sort((a, b) => a.start - b.start);
+    const audiences = mode === "broadcast" ? consumers.map(({ facts }) => facts()) : groupBy(all, ({ group }) => group);
+    expect(audiences.length).toBe(mode === "broadcast" ? consumers.length : new Set(groups).size);
+    for (const records of audiences) {
+      const streams = groupBy(records, ({ producer }) => producer).map((stream) => [...new Set(sortedSeqsOf(stream))]);
+      expect(streams).toEqual([range(EACH), range(EACH)]);
+    }
+    if (mode === "exclusive" || mode === "partitioned") {
+      expect(outOfOrder(all, mode === "exclusive" ? ({ producer }) => producer : byProducerAndKey)).toEqual([]);
+      expect(overlapping(all, ({ partition }) => mode === "partitioned" && partition)).toEqual([]);
+    }
+    return all.length - audiences.length * 2 * EACH;
+  }
+
+  test("with no failure, each message is handled exactly once, as consumers join and close", async () => {
+    const consumers = await startConsumers();
+    const producers = await Promise.all([startProducer(), startProducer()]);
+    const sending = producers.map((producer) => producer.send(0, EACH - 2000, 25));
+    await waitForWork(consumers[0]);
+    const [newcomer] = await Promise.all([startConsumer(groups[0]), consumers[0].close()]);
+    await Promise.all(sending);
+    await Promise.all(producers.map((producer) => producer.send(EACH - 2000, EACH)));
+    await closeAll(producers);
+    await closeAll([...consumers.slice(1), newcomer]);
+    if (mode !== "exclusive") expect(newcomer.facts().length).toBeGreaterThan(0);
+    expect(checkDelivered(mode === "broadcast" ? consumers.slice(1) : [...consumers, newcomer])).toBe(0);
+  });
+
+  test("with a consumer killed, none is lost", async () => {
+    const consumers = await startConsumers();
+    const producers = await Promise.all([startProducer(), startProducer()]);
+    const sending = producers.map((producer) => producer.send(0, EACH, 10));
+    await waitForWork(consumers[0]);
+    await consumers[0].kill();
+    await Promise.all(sending);
+    await closeAll(producers);
+    await closeAll(consumers.slice(1));
+    expect(consumers[0].facts().length).toBeLessThan(2 * EACH);
+    checkDelivered(mode === "broadcast" ? consumers.slice(1) : consumers);
+  });
+
+  test("with a producer killed and restarted on its directory, none is lost", async () => {
+    const consumers = await startConsumers();
+    const [victim, other] = await Promise.all([startProducer(join(folder, "a")), startProducer(join(folder, "b"))]);
+    const sending = other.send(0, EACH);
+    victim.startSending(0, EACH, 1);
+    await vi.waitUntil(() => victim.facts().at(-1)?.sent >= 2000, PATIENCE);
+    await victim.kill();
+    const { sent } = victim.facts().at(-1);
+    expect(sent).toBeLessThan(EACH);
+    const successor = await startProducer(join(folder, "a"));
+    await Promise.all([successor.send(sent, EACH), sending]);
+    await closeAll([successor, other]);
+    await closeAll(consumers);
+    checkDelivered(consumers);
+  });
+});
