@@ -15,6 +15,7 @@ const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   durability: { summary: "Keep TRANSIENT and PERSISTENT data for late readers", load: () => import("./durability.js") },
   ls: { summary: "List a domain's participants, topics, writers and readers", load: () => import("./ls.js") },
   why: { summary: "Explain why writers and readers do not match", load: () => import("./why.js") },
+  typeof: { summary: "Print a topic's type as IDL", load: () => import("./typeof.js") },
   echo: { summary: "Print a topic's samples as JSON Lines", load: () => import("./echo.js") },
   pub: { summary: "Publish samples given as JSON", load: () => import("./pub.js") },
   perf: { summary: "Measure throughput and round trips between two processes", load: () => import("./perf.js") },

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { type DataWriter, DURATION_INFINITE, seconds, type Topic } from "../index.js";
+import { type DataWriter, DURATION_INFINITE, OWNERSHIP_QOS_POLICY_ID, seconds, type Topic } from "../index.js";
 import { addDomainOptions, type DomainFlags, withParticipant } from "./domain-options.js";
 import { CommandFailure } from "./failure.js";
 import { parseSample, readSamples } from "./json-lines.js";
@@ -37,7 +37,8 @@ async function run(name: string, json: string | undefined, flags: Flags): Promis
   const candidates = await loadCandidates(flags);
   await withParticipant(flags, "dcps pub", async (participant, stop) => {
     const roster = new Roster(participant);
-    if (!candidates) await roster.until(() => announcedTypeNames(roster, name).length > 0, flags.wait, stop);
+    const isAnnounced = () => announcedTypeNames(roster, name).length > 0;
+    if (candidates?.length !== 1) await roster.until(isAnnounced, flags.wait, stop);
     await roster.settle(ANSWER_SECONDS, stop);
     const { topic, type } = await openTopic(roster, name, candidates, stop);
     const isArgument = json !== undefined && json !== "-";
@@ -95,7 +96,9 @@ class Writers {
     private readonly topic: Topic,
     private readonly partitions: string[] | undefined,
   ) {
-    topic.on("inconsistent_topic", (_, { explanation }) => this.#onConflict(explanation));
+    topic.on("inconsistent_topic", (_, { explanation }) => {
+      this.#conflict = explanation;
+    });
     this.#suitReaders();
   }
 
@@ -136,10 +139,6 @@ class Writers {
     return this.#writers.reduce((sum, writer) => sum + writer.get_publication_matched_status().current_count, 0);
   }
 
-  #onConflict(explanation: string): void {
-    this.#conflict = explanation;
-  }
-
   /** Makes new writers if the readers now ask for other QoS, and says whether it did. */
   #suitReaders(): boolean {
     const { participant } = this.roster;
@@ -150,7 +149,10 @@ class Writers {
     for (const writer of this.#writers) writer.get_publisher().delete_datawriter(writer);
     this.#writers = choices.map(({ group, endpoint }) =>
       participant.create_publisher(group).create_datawriter(this.topic, endpoint, {
-        on_offered_incompatible_qos: (_, { explanation }) => this.#onConflict(explanation),
+        on_offered_incompatible_qos: (_, { last_policy_id, explanation }) => {
+          // A reader with the other kind of ownership has a writer of its own.
+          if (last_policy_id !== OWNERSHIP_QOS_POLICY_ID) this.#conflict = explanation;
+        },
       }),
     );
     return true;

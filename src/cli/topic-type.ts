@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { seconds, type Topic, type TypeSupport } from "../index.js";
+import { DdsError, seconds, type Topic, type TypeSupport } from "../index.js";
 import { CommandFailure } from "./failure.js";
 import { repeated } from "./option-values.js";
 import { escapeControls } from "./output.js";
@@ -66,14 +66,12 @@ export function announcedTypeNames(roster: Roster, topic: string): string[] {
 
 /** The type as those who use the topic describe it. */
 export async function discoverType(roster: Roster, topic: string, stop: AbortSignal): Promise<TypeSupport> {
-  const fail = (message: string) => new CommandFailure(escapeControls(message));
-  const [typeName] = announcedTypeNames(roster, topic);
-  if (typeName === undefined) throw fail(explainAbsence(roster, "writer or reader", topic));
-  const type = await roster.participant.find_type(topic, LOOKUP_TIME, stop);
-  if (type) return type;
-  throw fail(
-    `No one describes ${typeName}, the type of ${JSON.stringify(topic)}. Give echo or pub its IDL with --idl.`,
-  );
+  if (announcedTypeNames(roster, topic).length === 0) {
+    throw new CommandFailure(escapeControls(explainAbsence(roster, "writer or reader", topic)));
+  }
+  return roster.participant.find_type(topic, LOOKUP_TIME, stop).catch((error) => {
+    throw error instanceof DdsError ? new CommandFailure(`${error.message} For echo and pub, give --idl FILE.`) : error;
+  });
 }
 
 /** Creates the topic with the candidate that others use for it or, with no candidates, with the network's type. */

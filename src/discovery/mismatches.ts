@@ -23,9 +23,10 @@ function describePartitions(names: readonly string[]): string {
 function partitionMismatch(offered: readonly string[], requested: readonly string[]): string | undefined {
   if (partitionsMatch(offered, requested)) return undefined;
   const hasPattern = (names: readonly string[]) => names.some((name) => /[*?[]/.test(name));
+  const hint = hasPattern(offered) && hasPattern(requested) ? " Two patterns never match." : "";
   return (
     `The publisher is in ${describePartitions(offered)}, but the subscriber is in ${describePartitions(requested)}: ` +
-    `put one name in both lists of partition.name.${hasPattern(offered) && hasPattern(requested) ? " Two patterns never match." : ""}`
+    `put one name in both lists of partition.name.${hint}`
   );
 }
 

@@ -55,7 +55,7 @@ const CONFLICTS = [
 
 test.each([
   ...CONFLICTS,
-  ["type", {}, { type: OtherTypeSupport }, /Other|sensor/],
+  ["type", {}, { type: OtherTypeSupport }, /sensor/],
   ["topic", {}, { topic: "Raedings" }, /"Readings".*"Raedings"/],
   ["topic", { topic: "rt/cmd_vel" }, { topic: "/CmdVel" }, /"rt\/cmd_vel".*"\/CmdVel"/],
 ])("a mismatch in %s is named, with both values", async (cause, writer, reader, values) => {

@@ -29,7 +29,7 @@ test.for([
   [["echo", "Readings", "--idl", "absent.idl"], 1, /absent\.idl/],
   [[...ECHO, "--type", "Nothing"], 1, /has no type Nothing\. It has Plant::Reading/],
   [[...ECHO, "--filter", "celcius > 1"], 1, /celcius/],
-  [["pub", "Readings", "--idl", "idl/bus.idl", "{}"], 1, /Choose with --type/],
+  [["pub", "Readings", "--idl", "idl/bus.idl", "{}", "--wait", 0], 1, /Choose with --type/],
   [[...PUB, '{"sensor":"a"}'], 1, /the argument: Plant::Reading.celsius is missing/],
   [[...PUB, JSON.stringify(READING), "--wait", 0], 1, /1 sample reached no one.*domain 56, interface loopback/],
   [["typeof", "Readings", "--wait", 0], 1, /no writer or reader of "Readings"/],
