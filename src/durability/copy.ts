@@ -2,7 +2,7 @@ import type { Slot } from "../base/heap.js";
 import { CHANGE_HEADER_BYTES, type Change } from "../rtps/change.js";
 import { encodeInlineQos } from "../rtps/inline-qos.js";
 import type { Author } from "./holdings.js";
-import type { ChangeHeader } from "./kept-change.js";
+import type { ChangeHeader } from "./records.js";
 
 export interface CopyEncoder {
   encode(copy: Copy): Buffer;

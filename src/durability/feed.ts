@@ -4,6 +4,7 @@ import { toMilliseconds } from "../base/time.js";
 import type { Context } from "../dcps/infrastructure/context.js";
 import { KEEPS, withHolders } from "../discovery/durability-roles.js";
 import type { Endpoint } from "../discovery/endpoint.js";
+import type { EndpointData } from "../discovery/endpoint-data.js";
 import { writerLease } from "../discovery/writer-lease.js";
 import { BYTES_PER_RECORD } from "../history/sample-store.js";
 import { standardQos } from "../qos/entity-qos.js";
@@ -37,7 +38,9 @@ export class Feed implements ChangeSink {
 
   constructor(
     private readonly writer: Endpoint<"writer">,
-    readonly shelf: Shelf,
+    /** The writer's, with its type if that is known. */
+    readonly announcement: EndpointData<"writer">,
+    private readonly shelf: Shelf,
     private readonly budget: Budget,
     private readonly context: Context,
   ) {
@@ -57,11 +60,11 @@ export class Feed implements ChangeSink {
         maxSampleBytes: limits.max_sample_bytes,
       },
       this,
-      reactor,
+      router,
     );
     this.#lease = writerLease(writer, reactor, (isAlive) => shelf.setAlive(this.#author, isAlive));
     router.addProxy(peer.prefix, this.#proxy);
-    shelf.join(this.#author, data);
+    shelf.join(this.#author, announcement);
     this.refresh();
     // The writer must hear of the reader after readers have heard of the writer, from the shelf.
     reactor.soon(this.#announce);

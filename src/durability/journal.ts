@@ -2,7 +2,7 @@ import { DdsError } from "../base/errors.js";
 import type { Task } from "../base/reactor.js";
 import { Timer } from "../base/timers.js";
 import type { Context } from "../dcps/infrastructure/context.js";
-import type { Store } from "./store/store.js";
+import type { Store } from "../store/store.js";
 
 /** Changes that arrive this close together share one flush of the disk. */
 const GATHER_MS = 1;
@@ -21,6 +21,8 @@ export class Journal {
 
   constructor(
     private readonly store: Store,
+    /** The highest in the store. Keys rise, so that they give the order of arrival. */
+    private lastKey: number,
     private readonly context: Context,
   ) {
     this.#timer = new Timer(context.reactor, () => this.save());
@@ -32,7 +34,7 @@ export class Journal {
   }
 
   newKey(): number {
-    return this.store.newKey();
+    return ++this.lastKey;
   }
 
   get(key: number): Buffer {

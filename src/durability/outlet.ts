@@ -9,6 +9,7 @@ import { RELIABLE_RELIABILITY_QOS } from "../qos/policies.js";
 import { BATCH_BYTES, ChangeEncoder } from "../rtps/change-encoder.js";
 import { type EntityId, entityIdOf, type Guid, guidOf } from "../rtps/protocol.js";
 import { ReaderProxy } from "../rtps/reader-proxy.js";
+import { idsOf } from "../xtypes/type-information.js";
 import type { Copy, CopyEncoder } from "./copy.js";
 
 /** How many changes of state may wait for a slow reader after their instance is forgotten. */
@@ -46,16 +47,17 @@ export class Outlet implements MatchListener<"reader">, CopyEncoder {
   }
 
   /** It offers what the writer did, but reliably, since only so is history sent. */
-  announce({ topicName, typeName, qos }: EndpointData<"writer">, holders: Iterable<Guid>): void {
+  announce({ topicName, typeName, qos, ownType }: EndpointData<"writer">, holders: Iterable<Guid>): void {
     const { discovery } = this.context;
     const offered = {
       ...qos,
       reliability: { ...qos.reliability, kind: RELIABLE_RELIABILITY_QOS },
       user_data: { value: new Uint8Array(0) },
     } as const;
+    const typeIds = ownType && idsOf(ownType.objects);
     const properties = new Map([[SERVICE, qos.durability.kind]]);
     const data = withHolders(
-      { guid: this.guid, topicName, typeName, qos: offered, addresses: [], properties },
+      { guid: this.guid, topicName, typeName, typeIds, ownType, qos: offered, addresses: [], properties },
       holders,
     );
     this.#endpoint ??= { role: "writer", handle: newHandle(), peer: discovery.self, data };

@@ -12,7 +12,7 @@ import { DISPOSED, UNREGISTERED } from "../rtps/protocol.js";
 import type { ReceivedChange } from "../rtps/submessages.js";
 import type { Copy } from "./copy.js";
 import { type Author, Holding } from "./holdings.js";
-import type { StoredChange } from "./kept-change.js";
+import type { StoredChange } from "./records.js";
 import type { Stock } from "./stock.js";
 
 function limitsOf({ durability_service: service }: OfferedQos): CacheLimits {

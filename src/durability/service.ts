@@ -1,8 +1,9 @@
 import { DomainParticipant } from "../dcps/domain/participant.js";
 import { checkArgument, checkPrecondition } from "../dcps/infrastructure/arguments.js";
 import type { Context } from "../dcps/infrastructure/context.js";
+import { Store } from "../store/store.js";
 import { Keeper } from "./keeper.js";
-import { Store } from "./store/store.js";
+import { STORE_KIND } from "./records.js";
 
 /** The settings of `DurabilityService.start`. */
 export interface DurabilityServiceOptions {
@@ -32,7 +33,7 @@ export class DurabilityService {
     const isPath = directory === undefined || (typeof directory === "string" && directory.trim() !== "");
     checkArgument(isPath, "directory", directory, "a path, or leave it out to keep only TRANSIENT data");
     checkCanHost(participant);
-    const store = directory === undefined ? undefined : await Store.open(directory);
+    const store = directory === undefined ? undefined : await Store.open(directory, STORE_KIND);
     try {
       checkCanHost(participant);
       return new DurabilityService(participant.context, new Keeper(participant.context, store));

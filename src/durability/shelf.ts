@@ -8,18 +8,17 @@ import type { Budget } from "./budget.js";
 import type { Copy } from "./copy.js";
 import type { Author } from "./holdings.js";
 import type { Journal } from "./journal.js";
-import type { StoredChange } from "./kept-change.js";
 import { Outlet } from "./outlet.js";
+import { encodeShelf, type StoredChange } from "./records.js";
 import { Retention } from "./retention.js";
 import { Stock } from "./stock.js";
-import { encodeShelf } from "./store/records.js";
 
 export interface ShelfParts {
   readonly context: Context;
   readonly budget: Budget;
   /** Undefined for TRANSIENT data. */
   readonly journal: Journal | undefined;
-  onEmpty(): void;
+  onEmpty(shelf: Shelf): void;
 }
 
 /** The data of the writers of one topic that reach the same readers. It lasts while it has data or a writer. */
@@ -65,9 +64,9 @@ export class Shelf {
     this.#adopt(announcement);
   }
 
-  update(announcement: EndpointData<"writer">): void {
-    const isNewest = announcement.guid === this.announcement.guid;
-    if (isNewest && !isDeepStrictEqual(announcement.qos, this.announcement.qos)) this.#adopt(announcement);
+  update({ guid, qos }: EndpointData<"writer">): void {
+    const { announcement } = this;
+    if (guid === announcement.guid && !isDeepStrictEqual(qos, announcement.qos)) this.#adopt({ ...announcement, qos });
   }
 
   setAlive(author: Author, isAlive: boolean): void {
@@ -129,6 +128,6 @@ export class Shelf {
     if (this.#isClosed || this.#authors.size > 0 || this.#outlet.copies.size > 0) return;
     this.close();
     this.journal?.set(this.key, undefined);
-    this.parts.onEmpty();
+    this.parts.onEmpty(this);
   };
 }

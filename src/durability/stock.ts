@@ -2,9 +2,8 @@ import { type Guid, UNREGISTERED } from "../rtps/protocol.js";
 import type { Budget } from "./budget.js";
 import { Copy } from "./copy.js";
 import type { Journal } from "./journal.js";
-import type { ChangeHeader, StoredChange } from "./kept-change.js";
 import type { Outlet } from "./outlet.js";
-import { encodeChange, payloadOfChange } from "./store/records.js";
+import { type ChangeHeader, encodeChange, payloadOfChange, type StoredChange } from "./records.js";
 
 /** About what a change's records take in memory, with its share of an instance's. */
 const BYTES_PER_COPY = 1000;

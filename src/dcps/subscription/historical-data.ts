@@ -35,7 +35,8 @@ export async function waitForHistory(
   const isSearching = () => {
     const services = discovery.servicesFor(qos.durability);
     if (services.length === 0) return clock.now() < Math.min(discovery.joinedAt + SERVICE_SEARCH_MS, limit);
-    return clock.now() < calledAt + CATCH_UP_MS && services.some(({ isCaughtUp }) => !isCaughtUp);
+    const isLearning = discovery.types.isWaiting || services.some(({ isCaughtUp }) => !isCaughtUp);
+    return isLearning && clock.now() < calledAt + CATCH_UP_MS;
   };
   const isMerging = () => waiting.some(({ merge }) => merge?.isBusy);
   const isUnsettled = () => (seeksServices && isSearching()) || isMerging();

@@ -157,6 +157,6 @@ export class Merge {
     if (now >= since + SILENCE_MS) return false;
     const { discovery } = this.subscription.context;
     const isKnown = discovery.matcher.writersOn(this.topicName).some(({ data }) => data.guid === holder);
-    return !isKnown && !discovery.ignores(holder);
+    return isKnown ? discovery.types.isWaiting : !discovery.ignores(holder);
   }
 }
