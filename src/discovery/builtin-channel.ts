@@ -102,7 +102,7 @@ export class BuiltinChannel {
       this.#stopListeningTo(peer);
       this.#listenTo(peer);
     };
-    const proxy = new WriterProxy({ ...terms, maxSampleBytes: MAX_ANNOUNCEMENT_BYTES }, sink, router.reactor);
+    const proxy = new WriterProxy({ ...terms, maxSampleBytes: MAX_ANNOUNCEMENT_BYTES }, sink, router);
     this.#proxies.set(peer, proxy);
     router.addProxy(peer.prefix, proxy);
   }

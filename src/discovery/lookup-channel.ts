@@ -91,7 +91,7 @@ export class LookupChannel {
       onLost() {},
       onTooLarge: () => listener.onTooLarge?.(peer),
     };
-    const proxy = new WriterProxy({ ...terms, maxSampleBytes: MAX_MESSAGE_BYTES }, sink, router.reactor);
+    const proxy = new WriterProxy({ ...terms, maxSampleBytes: MAX_MESSAGE_BYTES }, sink, router);
     this.#proxies.set(peer, proxy);
     router.addProxy(peer.prefix, proxy);
   }

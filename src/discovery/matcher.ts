@@ -91,7 +91,7 @@ export class Matcher {
       return;
     }
     trace("writer %s and reader %s on %j: %s", writer.data.guid, reader.data.guid, topicName, verdict);
-    this.#end(writer, reader, earlier, "left");
+    this.#end(writer, reader, earlier, "parted");
     if (verdict === "matched") {
       readerSide?.onMatched(writer);
       writerSide?.onMatched(reader);

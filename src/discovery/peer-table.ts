@@ -14,8 +14,8 @@ import { addressesOf } from "./wire-properties.js";
 const GOODBYE_GRACE_MS = 200;
 const DEPARTURES_REMEMBERED = 4096;
 
-/** Why a peer or an endpoint is gone. One that was `lost` may come back. */
-export type Departure = "left" | "lost" | "ignored";
+/** Why a peer or an endpoint is gone. One that was `lost`, or `parted` from ours by a change of QoS, may come back. */
+export type Departure = "left" | "lost" | "parted" | "ignored";
 
 export interface PeerListener {
   onPeerAdded(peer: RemotePeer): void;

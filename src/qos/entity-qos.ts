@@ -142,6 +142,7 @@ function standardNetwork(): policy.NetworkQosPolicy {
       max_sample_bytes: 128 * MIB,
       send_window_bytes: 4 * MIB,
       max_cache_bytes: 1024 * MIB,
+      max_reassembly_bytes: 256 * MIB,
       max_peers: 1024,
       max_endpoints: 100_000,
     },

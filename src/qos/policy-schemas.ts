@@ -88,6 +88,7 @@ export const POLICY_SCHEMAS: Readonly<Record<PolicyName, Schema>> = {
       max_sample_bytes: POSITIVE,
       send_window_bytes: POSITIVE,
       max_cache_bytes: POSITIVE,
+      max_reassembly_bytes: POSITIVE,
       max_peers: POSITIVE,
       max_endpoints: POSITIVE,
     }),

@@ -160,6 +160,8 @@ export interface NetworkLimits {
   send_window_bytes: number;
   /** What an endpoint's cache may hold. Default 1 GiB. */
   max_cache_bytes: number;
+  /** What all readers together hold of samples that lack fragments or came out of order. Default 256 MiB. */
+  max_reassembly_bytes: number;
   /** Remote participants. Default 1,024. */
   max_peers: number;
   /** Remote writers and readers. Default 100,000. */

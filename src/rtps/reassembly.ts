@@ -1,11 +1,12 @@
 import type { InlineQos } from "./inline-qos.js";
 import { MAX_BITMAP_BITS } from "./protocol.js";
 import type { Fragments, ReceivedChange } from "./submessages.js";
+import type { Occupant, WaitingRoom } from "./waiting-room.js";
 
 const MAX_PARTIAL_CHANGES = 1024;
 const MAX_REQUESTS_PER_CHANGE = 4;
 
-interface PartialChange {
+interface PartialChange extends Occupant {
   readonly bytes: Buffer;
   readonly fragmentSize: number;
   readonly received: Uint8Array;
@@ -19,6 +20,7 @@ export class Reassembly {
   #bytes = 0;
 
   constructor(
+    private readonly room: WaitingRoom,
     private readonly maxBytes: number,
     /** When memory is short, a reliable reader keeps the oldest changes, and a best-effort one the newest. */
     private readonly keepsOldest: boolean,
@@ -33,11 +35,12 @@ export class Reassembly {
   }
 
   /** Gives the change once it is whole. */
-  add(fragments: Fragments): ReceivedChange | undefined {
+  add(fragments: Fragments, now: number): ReceivedChange | undefined {
     const { change, first, count, fragmentSize, sampleSize } = fragments;
-    const partial = this.#partials.get(change.sn) ?? this.#begin(fragments);
+    const partial = this.#partials.get(change.sn) ?? this.#begin(fragments, now);
     if (partial?.fragmentSize !== fragmentSize || partial.bytes.length !== sampleSize) return undefined;
     change.bytes.copy(partial.bytes, (first - 1) * fragmentSize, change.start, change.start + count * fragmentSize);
+    partial.lastFragmentAt = now;
     partial.inline ??= change.inline;
     for (let index = first - 1; index < first - 1 + count; index++) {
       if (!partial.received[index]) partial.missing--;
@@ -64,22 +67,36 @@ export class Reassembly {
     return groups;
   }
 
-  #begin({ change: { sn }, fragmentSize, sampleSize }: Fragments): PartialChange | undefined {
+  #begin({ change: { sn }, fragmentSize, sampleSize }: Fragments, now: number): PartialChange | undefined {
     while (!this.isEmpty && (this.#bytes + sampleSize > this.maxBytes || this.#partials.size >= MAX_PARTIAL_CHANGES)) {
       const leastWanted = (this.keepsOldest ? Math.max : Math.min)(sn, ...this.#partials.keys());
       if (leastWanted === sn) return undefined;
       this.#drop(leastWanted);
     }
     const missing = Math.ceil(sampleSize / fragmentSize);
-    const bytes = Buffer.allocUnsafeSlow(sampleSize);
-    const partial = { bytes, fragmentSize, received: new Uint8Array(missing), missing, inline: undefined };
+    const size = sampleSize + missing;
+    if (!this.room.makeRoomFor(size, now)) return undefined;
+    const partial = {
+      bytes: Buffer.allocUnsafeSlow(sampleSize),
+      fragmentSize,
+      received: new Uint8Array(missing),
+      missing,
+      inline: undefined,
+      size,
+      lastFragmentAt: now,
+      evict: () => this.#drop(sn),
+    };
+    this.room.enter(partial);
     this.#partials.set(sn, partial);
     this.#bytes += sampleSize;
     return partial;
   }
 
   #drop(sn: number): void {
-    this.#bytes -= this.#partials.get(sn)?.bytes.length ?? 0;
+    const partial = this.#partials.get(sn);
+    if (!partial) return;
+    this.room.leave(partial);
+    this.#bytes -= partial.bytes.length;
     this.#partials.delete(sn);
   }
 }

@@ -1,5 +1,6 @@
 import { Heap, Slot } from "../base/heap.js";
 import type { ReceivedChange } from "./submessages.js";
+import type { WaitingRoom } from "./waiting-room.js";
 
 const BYTES_PER_HELD_CHANGE = 256;
 const MAX_GAPS = 16_384;
@@ -13,14 +14,17 @@ export class ReorderBuffer {
   #bytes = 0;
   #goneBelow = 0;
 
-  constructor(private readonly maxBytes: number) {}
+  constructor(
+    private readonly room: WaitingRoom,
+    private readonly maxBytes: number,
+  ) {}
 
   get first(): ReceivedChange | undefined {
     return this.#changes.first?.item;
   }
 
   get isFull(): boolean {
-    return this.#bytes >= this.maxBytes;
+    return this.#bytes >= this.maxBytes || this.room.isFullOfWholeChanges;
   }
 
   /** Whether nothing here bears on the changes from `next` on. */
@@ -35,15 +39,19 @@ export class ReorderBuffer {
   hold(change: ReceivedChange): void {
     if (this.has(change.sn)) return;
     this.#numbers.add(change.sn);
-    this.#changes.place(new Slot(change), change.sn);
-    this.#bytes += costOf(change);
+    this.#changes.place(new Slot(detached(change)), change.sn);
+    this.#charge(costOf(change));
   }
 
   dropFirst(): void {
     const change = this.#changes.takeUpTo(Infinity);
     if (!change) return;
     this.#numbers.delete(change.sn);
-    this.#bytes -= costOf(change);
+    this.#charge(-costOf(change));
+  }
+
+  clear(): void {
+    while (this.first) this.dropFirst();
   }
 
   giveUpBelow(sn: number): void {
@@ -64,6 +72,18 @@ export class ReorderBuffer {
       this.giveUpBelow(end);
     }
   }
+
+  #charge(bytes: number): void {
+    this.#bytes += bytes;
+    this.room.wholeBytes += bytes;
+  }
+}
+
+/** A small change is copied, or it would keep its whole message in memory, uncounted. */
+function detached(change: ReceivedChange): ReceivedChange {
+  const { bytes, start, end } = change;
+  if (2 * costOf(change) > bytes.length) return change;
+  return { ...change, bytes: Buffer.from(bytes.subarray(start, end)), start: 0, end: end - start };
 }
 
 function costOf(change: ReceivedChange): number {

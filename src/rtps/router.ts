@@ -5,7 +5,9 @@ import { envelope, MessageBuilder } from "./message-builder.js";
 import { MessageParser, type SubmessageHandler } from "./message-parser.js";
 import { Outbox } from "./outbox.js";
 import { ENTITY_UNKNOWN, type EntityId, guidOf, MalformedError, PARTICIPANT_ANNOUNCER } from "./protocol.js";
+import { NO_PROXIES, ProxySet } from "./proxy-set.js";
 import type { AckNack, Addressed, Fragments, Gap, Heartbeat, NackFrag, ReceivedChange } from "./submessages.js";
+import { WaitingRoom } from "./waiting-room.js";
 import type { RtpsWriter } from "./writer.js";
 import type { WriterProxy } from "./writer-proxy.js";
 
@@ -23,24 +25,24 @@ export interface SenderListener {
 
 type MatchedReaders = Pick<RtpsWriter, "id" | "readers">;
 
-const NO_PROXIES: readonly WriterProxy[] = [];
-
 /** Connects a participant's writers and writer proxies to the messages that come and go. */
 export class Router implements SubmessageHandler {
   listener: SenderListener | undefined;
   malformedMessages = 0;
+  readonly waitingRoom: WaitingRoom;
   readonly #builder = new MessageBuilder();
   readonly #parser: MessageParser;
   readonly #writers = new Map<EntityId, MatchedReaders>();
-  /** The lists are replaced, never changed, as a listener may add or delete readers while one is walked. */
-  readonly #proxies = new Map<GuidPrefix, Map<EntityId, readonly WriterProxy[]>>();
+  readonly #proxies = new Map<GuidPrefix, Map<EntityId, ProxySet>>();
   readonly #sender: Sender = { prefix: "", vendorId: 0, host: undefined };
-  #senderProxies: ReadonlyMap<EntityId, readonly WriterProxy[]> | undefined;
+  #senderProxies: ReadonlyMap<EntityId, ProxySet> | undefined;
 
   constructor(
     readonly prefix: GuidPrefix,
     readonly reactor: Reactor,
+    maxWaitingBytes: number,
   ) {
+    this.waitingRoom = new WaitingRoom(maxWaitingBytes);
     this.#parser = new MessageParser(prefix, this);
   }
 
@@ -59,9 +61,10 @@ export class Router implements SubmessageHandler {
   }
 
   addProxy(peer: GuidPrefix, proxy: WriterProxy): void {
-    const byWriter = this.#proxies.get(peer) ?? new Map<EntityId, readonly WriterProxy[]>();
-    byWriter.set(proxy.terms.writerId, [...(byWriter.get(proxy.terms.writerId) ?? []), proxy]);
-    this.#proxies.set(peer, byWriter);
+    const byWriter = this.#proxies.get(peer) ?? new Map<EntityId, ProxySet>();
+    const proxies = byWriter.get(proxy.terms.writerId) ?? new ProxySet();
+    proxies.add(proxy);
+    this.#proxies.set(peer, byWriter.set(proxy.terms.writerId, proxies));
     if (peer === this.#sender.prefix) this.#senderProxies = byWriter;
   }
 
@@ -69,15 +72,16 @@ export class Router implements SubmessageHandler {
     proxy.close();
     const { writerId } = proxy.terms;
     const byWriter = this.#proxies.get(peer);
-    const others = byWriter?.get(writerId)?.filter((other) => other !== proxy) ?? [];
-    if (others.length > 0) byWriter?.set(writerId, others);
-    else byWriter?.delete(writerId);
+    byWriter?.get(writerId)?.delete(proxy);
+    if (byWriter?.get(writerId)?.size === 0) byWriter.delete(writerId);
     if (byWriter?.size === 0) this.#proxies.delete(peer);
   }
 
   /** A link has come up. What was sent on it before is lost, so ask again now rather than at the next timeout. */
   greet(peer: GuidPrefix, outbox: Outbox): void {
-    for (const proxies of this.#proxies.get(peer)?.values() ?? []) for (const proxy of proxies) proxy.greet();
+    for (const proxies of this.#proxies.get(peer)?.values() ?? []) {
+      for (const proxy of proxies.addressedBy(ENTITY_UNKNOWN)) proxy.greet();
+    }
     for (const writer of this.#writers.values()) {
       for (const reader of writer.readers.values()) if (reader.terms.outbox === outbox) reader.askForAnswer();
     }
@@ -110,9 +114,9 @@ export class Router implements SubmessageHandler {
 
   onData(readerId: EntityId, writerId: EntityId, change: ReceivedChange): void {
     if (writerId === PARTICIPANT_ANNOUNCER) this.listener?.onAnnouncement(change, this.#sender);
-    const proxies = this.#senderProxies?.get(writerId) ?? NO_PROXIES;
-    if (proxies.length > 1 && readerId === ENTITY_UNKNOWN) change.isShared = true;
-    for (const proxy of proxies) if (isFor(proxy, readerId)) proxy.onData(change);
+    const proxies = this.#senderProxies?.get(writerId)?.addressedBy(readerId) ?? NO_PROXIES;
+    if (proxies.length > 1) change.isShared = true;
+    for (const proxy of proxies) proxy.onData(change);
   }
 
   onFragments(fragments: Fragments): void {
@@ -136,14 +140,10 @@ export class Router implements SubmessageHandler {
   }
 
   #proxiesFor({ readerId, writerId }: Addressed): readonly WriterProxy[] {
-    return this.#senderProxies?.get(writerId)?.filter((proxy) => isFor(proxy, readerId)) ?? NO_PROXIES;
+    return this.#senderProxies?.get(writerId)?.addressedBy(readerId) ?? NO_PROXIES;
   }
 
   #readerOf({ readerId, writerId }: Addressed) {
     return this.#writers.get(writerId)?.readers.get(guidOf(this.#sender.prefix, readerId));
   }
-}
-
-function isFor(proxy: WriterProxy, readerId: EntityId): boolean {
-  return readerId === ENTITY_UNKNOWN || readerId === proxy.terms.readerId;
 }

@@ -7,8 +7,9 @@ import { MAX_BITMAP_BITS } from "./protocol.js";
 import { Reassembly } from "./reassembly.js";
 import { ReorderBuffer } from "./reorder-buffer.js";
 import type { Addressed, Fragments, Gap, Heartbeat, ReceivedChange } from "./submessages.js";
+import type { WaitingRoom } from "./waiting-room.js";
 
-/** For each of the two: changes that wait their turn, and changes that lack fragments. One change always fits. */
+/** One writer's share of the waiting room, for each of the two: whole changes, and those that lack fragments. */
 const MAX_WAITING_BYTES = 64 * 1024 * 1024;
 const FIRST_REQUEST_PERIOD_MS = 50;
 const LONGEST_REQUEST_PERIOD_MS = 2000;
@@ -28,6 +29,13 @@ export interface ChangeSink {
   readonly unsavedFrom?: number;
 }
 
+/** Where a match stopped, so that the next one with the same writer repeats nothing. */
+export interface ResumePoint {
+  readonly next: number;
+  /** Infinite if nothing that is written before the next match is owed. */
+  readonly countsLossFrom: number;
+}
+
 export interface WriterTerms extends Addressed {
   readonly outbox: Outbox;
   readonly reliable: boolean;
@@ -36,8 +44,7 @@ export interface WriterTerms extends Addressed {
   /** For a volatile reader of a writer that offers its history to every reader. */
   readonly skipsHistory: boolean;
   readonly maxSampleBytes: number;
-  /** Where an earlier match with this writer stopped. */
-  readonly resumeFrom?: number;
+  readonly resumeFrom?: ResumePoint;
 }
 
 /** A reader's side of one match (RTPS 2.5 §8.4.12): puts changes in order, and asks for those that are missing. */
@@ -47,22 +54,27 @@ export class WriterProxy implements ControlSender {
   /** The last change written before the match, once the writer has told. */
   joinedAfter: number | undefined;
   #lastAvailable = 0;
+  /** The highest change that came too early, or in part. */
+  #lastGlimpsed = 0;
   #countsLossFrom: number;
   #isRefused = false;
   #closed = false;
   #requestPeriod = FIRST_REQUEST_PERIOD_MS;
-  readonly #buffer = new ReorderBuffer(MAX_WAITING_BYTES);
+  readonly #reactor: Reactor;
+  readonly #buffer: ReorderBuffer;
   readonly #reassembly: Reassembly;
   readonly #requestTimer: Timer;
 
   constructor(
     readonly terms: WriterTerms,
     private readonly sink: ChangeSink,
-    private readonly reactor: Reactor,
+    { reactor, waitingRoom }: { readonly reactor: Reactor; readonly waitingRoom: WaitingRoom },
   ) {
-    this.next = terms.resumeFrom ?? 1;
-    this.#countsLossFrom = terms.resumeFrom ?? Infinity;
-    this.#reassembly = new Reassembly(MAX_WAITING_BYTES, terms.reliable);
+    this.next = terms.resumeFrom?.next ?? 1;
+    this.#countsLossFrom = terms.resumeFrom?.countsLossFrom ?? Infinity;
+    this.#reactor = reactor;
+    this.#buffer = new ReorderBuffer(waitingRoom, MAX_WAITING_BYTES);
+    this.#reassembly = new Reassembly(waitingRoom, MAX_WAITING_BYTES, terms.reliable);
     this.#requestTimer = new Timer(reactor, () => this.greet());
     this.greet();
   }
@@ -76,7 +88,7 @@ export class WriterProxy implements ControlSender {
   greet(): void {
     if (this.joinedAfter !== undefined || !this.#answers()) return;
     this.terms.outbox.offerControl(this);
-    this.#requestTimer.set(this.reactor.clock.now() + this.#requestPeriod);
+    this.#requestTimer.set(this.#reactor.clock.now() + this.#requestPeriod);
     this.#requestPeriod = Math.min(2 * this.#requestPeriod, LONGEST_REQUEST_PERIOD_MS);
   }
 
@@ -90,7 +102,7 @@ export class WriterProxy implements ControlSender {
     }
     if (sn === this.next && this.#buffer.isClearFrom(sn) && this.joinedAfter !== undefined) {
       this.#isRefused = !this.sink.accept(change);
-      if (this.#isRefused) this.#buffer.hold(change);
+      if (this.#isRefused) this.#hold(change);
       else this.#moveTo(sn + 1);
       return;
     }
@@ -98,7 +110,8 @@ export class WriterProxy implements ControlSender {
       this.#buffer.giveUpBelow(sn);
       this.#start(sn - 1);
     }
-    if (!this.#buffer.isFull || sn < (this.#buffer.first?.sn ?? 0)) this.#buffer.hold(change);
+    const isItsTurn = !this.#isRefused && (sn === this.next || !this.terms.reliable);
+    if (isItsTurn || !this.#buffer.isFull) this.#hold(change);
     this.#deliver();
   }
 
@@ -109,7 +122,8 @@ export class WriterProxy implements ControlSender {
       this.#refuseTooLarge(change.sn);
       return;
     }
-    const whole = this.#reassembly.add(fragments);
+    this.#lastGlimpsed = Math.max(this.#lastGlimpsed, change.sn);
+    const whole = this.#reassembly.add(fragments, this.#reactor.now);
     if (whole) this.onData(whole);
   }
 
@@ -124,7 +138,7 @@ export class WriterProxy implements ControlSender {
     if (liveliness) this.sink.onSignOfLife?.();
     if (!this.#answers() || this.#closed) return;
     const isFirst = this.joinedAfter === undefined;
-    if (isFirst && this.terms.skipsHistory && !this.terms.resumeFrom) {
+    if (isFirst && this.terms.skipsHistory && this.#countsLossFrom === Infinity) {
       this.#buffer.giveUpBelow(Math.min(last + 1, this.#buffer.first?.sn ?? Infinity));
     }
     this.#start(last);
@@ -157,7 +171,8 @@ export class WriterProxy implements ControlSender {
     }
     const missing = [];
     const partial = [];
-    const asks = this.terms.reliable && !(this.#isRefused && this.#buffer.isFull);
+    // A reader that is stuck would ask for the same changes in every answer, and each reply asks for an answer.
+    const asks = this.terms.reliable && !this.#isRefused && !this.#closed;
     const last = asks ? Math.min(this.#lastAvailable, this.next + MAX_BITMAP_BITS - 1) : 0;
     for (let sn = this.next; sn <= last; sn++) {
       if (this.#reassembly.has(sn)) partial.push(sn);
@@ -170,8 +185,18 @@ export class WriterProxy implements ControlSender {
     }
   }
 
+  /** Reports as lost what is known to be written and has not been delivered. A later match may bring it after all. */
+  abandon(): ResumePoint {
+    const end = Math.max(this.#lastAvailable, this.#lastGlimpsed) + 1;
+    const lost = end - Math.max(this.next, this.#countsLossFrom);
+    if (lost > 0) this.sink.onLost(lost);
+    return { next: this.next, countsLossFrom: Math.max(this.#countsLossFrom, end) };
+  }
+
   close(): void {
     this.#closed = true;
+    this.#buffer.clear();
+    this.#reassembly.dropBelow(Infinity);
     this.#requestTimer.cancel();
   }
 
@@ -181,6 +206,11 @@ export class WriterProxy implements ControlSender {
 
   #wants(sn: number): boolean {
     return sn >= this.next && !this.#closed && (this.joinedAfter !== undefined || !this.terms.greets);
+  }
+
+  #hold(change: ReceivedChange): void {
+    this.#lastGlimpsed = Math.max(this.#lastGlimpsed, change.sn);
+    if (!this.#closed) this.#buffer.hold(change);
   }
 
   #start(joinedAfter: number): void {

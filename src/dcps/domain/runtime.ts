@@ -33,7 +33,7 @@ export class Runtime implements Context {
   ): Promise<Runtime> {
     const { interface: interfaces, multicast, peers, transport } = qos.network;
     const guidPrefix = network.newGuidPrefix();
-    const router = new Router(guidPrefix, new Reactor(network.clock));
+    const router = new Router(guidPrefix, new Reactor(network.clock), qos.network.limits.max_reassembly_bytes);
     const options = {
       domainId,
       guidPrefix,

@@ -34,7 +34,7 @@ export class Inflow implements ChangeSink {
     this.#reactor = subscription.context.reactor;
     this.isService = isServiceWriter(writer.data);
     this.source = new Source(writer.handle, writer.data.guid);
-    this.proxy = new WriterProxy(terms, this, this.#reactor);
+    this.proxy = new WriterProxy(terms, this, subscription.context.router);
     this.#lease = this.#watchLiveliness();
     this.#takeQos();
     this.#countLiveliness(1, 0);

@@ -56,6 +56,12 @@ export class Presentation {
     this.#inflows.set(guid, (this.#inflows.get(guid) ?? new Set<Inflow>()).add(inflow));
   }
 
+  /** A set that its match cuts short is never shown, even if the rest comes in a later match. */
+  abandon(inflow: Inflow): void {
+    const count = this.#parts.get(inflow)?.staged?.length;
+    if (count) inflow.onLost(count);
+  }
+
   remove(inflow: Inflow): void {
     const inflows = this.#inflows.get(inflow.source.guid);
     if (inflows?.delete(inflow) && inflows.size === 0) this.#inflows.delete(inflow.source.guid);

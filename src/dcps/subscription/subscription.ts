@@ -9,7 +9,7 @@ import type { ReaderCache } from "../../history/reader-cache.js";
 import type { RequestedQos } from "../../qos/matching.js";
 import { type QosPolicyId_t, RELIABLE_RELIABILITY_QOS, VOLATILE_DURABILITY_QOS } from "../../qos/policies.js";
 import { CYCLONE_VENDOR_ID, EntityKind, entityIdOf, type Guid } from "../../rtps/protocol.js";
-import type { WriterTerms } from "../../rtps/writer-proxy.js";
+import type { ResumePoint, WriterTerms } from "../../rtps/writer-proxy.js";
 import type { Context } from "../infrastructure/context.js";
 import type { Entity } from "../infrastructure/entity.js";
 import { ownEndpoint } from "../infrastructure/own-endpoint.js";
@@ -50,8 +50,8 @@ export class Subscription implements MatchListener<"writer"> {
   /** Made for the first writer whose changes a durability service may bring too. */
   merge: Merge | undefined;
   readonly #endpoint: Endpoint<"reader">;
-  /** Where each writer had got to when its participant was given up, so that its return repeats nothing. */
-  readonly #resumePoints = new RecentMap<Guid, number>(LOST_WRITERS_REMEMBERED);
+  /** Where each writer had got to when it was unmatched, so that its return repeats nothing. */
+  readonly #resumePoints = new RecentMap<Guid, ResumePoint>(LOST_WRITERS_REMEMBERED);
 
   constructor(
     private readonly host: SubscriptionHost,
@@ -117,8 +117,7 @@ export class Subscription implements MatchListener<"writer"> {
   onUnmatched(writer: Endpoint<"writer">, why: Departure): void {
     const inflow = this.inflows.get(writer.handle);
     if (!inflow) return;
-    if (why === "lost" && inflow.proxy.joinedAfter !== undefined)
-      this.#resumePoints.set(writer.data.guid, inflow.proxy.next);
+    if (why !== "ignored" && !this.owner.isDeleted) this.#abandon(inflow, why);
     this.inflows.delete(writer.handle);
     this.refused.delete(inflow);
     this.context.router.removeProxy(writer.peer.prefix, inflow.proxy);
@@ -134,6 +133,16 @@ export class Subscription implements MatchListener<"writer"> {
 
   close(): void {
     this.context.discovery.withdraw(this.#endpoint);
+  }
+
+  /** A durable reader that returns to a partition is a late joiner again: it wants the current state, seen or not. */
+  #abandon(inflow: Inflow, why: Departure): void {
+    const { guid } = inflow.writer.data;
+    const point = inflow.proxy.abandon();
+    this.presentation?.abandon(inflow);
+    if (why === "lost") this.#resumePoints.set(guid, point);
+    if (why !== "parted" || wantsHistory(this.#endpoint.data.qos)) return;
+    this.#resumePoints.set(guid, { ...point, countsLossFrom: Infinity });
   }
 
   #openInflow(writer: Endpoint<"writer">, terms: WriterTerms): Inflow {
