@@ -1,0 +1,159 @@
+// What can happen in a random history. An event that finds nothing to act on does nothing.
+import { milliseconds } from "dcps";
+import { pause } from "../support/internals.js";
+import { LEASE_MS } from "./world.js";
+
+const MAX_NODES = 4;
+const KEYS = 3;
+
+const remove = (items, item) => items.splice(items.indexOf(item), 1);
+
+function randomWrite(world, writer, set) {
+  const { chance } = world;
+  // The larger sizes need fragments on UDP, and on ZeroMQ.
+  const size = chance.happens(0.002) ? 300_000 : chance.pick([0, 8, 8, 8, 200, 5000]);
+  return world.write(writer, chance.below(KEYS), size, set);
+}
+
+function depart(world, node) {
+  for (const reader of node.readers) world.retire(reader);
+  remove(world.nodes, node);
+}
+
+export function wakeAll(world) {
+  for (const node of world.nodes) {
+    node.wake?.();
+    node.wake = undefined;
+  }
+}
+
+const onWorld = {
+  join: [2, (world) => world.nodes.length < MAX_NODES && world.addNode()],
+  shortWait: [22, ({ network, chance }) => network.run_for(milliseconds(chance.pick([0.1, 3, 30, 150])))],
+  longWait: [4, ({ network, chance }) => network.run_for(milliseconds(LEASE_MS * (0.5 + chance.next())))],
+  setLoss: [3, ({ network, chance }) => network.set_loss(chance.pick([0, 0.05, 0.2, 0.5]))],
+  heal: [3, ({ network }) => network.heal()],
+  wake: [2, wakeAll],
+};
+
+const onNode = {
+  addWriter: [3, (world, node) => world.addWriter(node)],
+  addReader: [3, (world, node) => world.addReader(node)],
+  split: [2, ({ network }, node) => network.split(node.participant)],
+  splitOneWay: [
+    3,
+    ({ network, chance, nodes }, node) =>
+      network.split(node.participant, chance.pick(nodes).participant, { one_way: true }),
+  ],
+  pause: [1.5, (_, node) => Object.assign(node, { wake: pause(node.participant) })],
+  close: [
+    0.5,
+    (world, node) => {
+      depart(world, node);
+      world.track(node.participant.close());
+    },
+  ],
+  crash: [
+    0.5,
+    (world, node) => {
+      depart(world, node);
+      world.network.crash(node.participant);
+      world.track(node.participant.close({ max_wait: milliseconds(0) }));
+    },
+  ],
+  changePartition: [
+    1,
+    async ({ chance, network }, node) => {
+      const side = chance.pick([node.publisher, node.subscriber]);
+      for (let times = 1 + chance.below(2); times > 0; times--) {
+        side.partition = side.partition ? "" : "elsewhere";
+        side.moves++;
+        side.entity.set_qos({ partition: { name: [side.partition] } });
+        if (chance.happens(0.5)) await network.run_for(milliseconds(chance.below(50)));
+      }
+    },
+  ],
+  coherentSet: [
+    4,
+    async (world, { publisher, writers }) => {
+      const { chance, network, presentation } = world;
+      const set = presentation.coherent_access && Symbol("set");
+      publisher.entity.begin_coherent_changes();
+      for (let count = writers.length && 1 + chance.below(5); count > 0; count--) {
+        randomWrite(world, chance.pick(writers), set);
+        if (chance.happens(0.2)) await network.run_for(milliseconds(20));
+      }
+      publisher.entity.end_coherent_changes();
+    },
+  ],
+};
+
+const onWriter = {
+  burst: [
+    12,
+    (world, writer) => {
+      for (let count = 1 + world.chance.below(12); count > 0; count--) randomWrite(world, writer);
+    },
+  ],
+  awaitedWrite: [10, (world, writer) => world.network.run_until(randomWrite(world, writer))],
+  dispose: [2, (world, { entity, keys }) => void world.track(entity.dispose({ id: world.chance.pick([...keys, 0]) }))],
+  unregister: [
+    2,
+    (world, { entity, keys, samples }) => {
+      const id = world.chance.pick([...keys, 0]);
+      for (const sample of samples) if (sample.id === id) sample.isUnregistered = true;
+      world.track(entity.unregister_instance({ id }));
+    },
+  ],
+  changeQos: [
+    2,
+    ({ chance }, writer) => {
+      writer.strength = chance.below(3);
+      writer.entity.set_qos({
+        ownership_strength: { value: writer.strength },
+        transport_priority: { value: chance.below(3) },
+      });
+    },
+  ],
+  deleteWriter: [
+    1,
+    (_, writer) => {
+      remove(writer.node.writers, writer);
+      writer.node.publisher.entity.delete_datawriter(writer.entity);
+    },
+  ],
+};
+
+const onReader = {
+  take: [4, (world, reader) => world.take(reader)],
+  deleteReader: [
+    0.7,
+    (world, reader) => {
+      world.retire(reader);
+      remove(reader.node.readers, reader);
+      reader.node.subscriber.entity.delete_datareader(reader.entity);
+    },
+  ],
+};
+
+const EVENTS = [
+  [onWorld, () => [{ name: "" }]],
+  [onNode, (world) => world.awakeNodes],
+  [onWriter, (world) => world.liveWriters],
+  [onReader, (world) => world.liveReaders],
+].flatMap(([events, subjectsOf]) =>
+  Object.entries(events).map(([name, [weight, act]]) => ({ name, weight, act, subjectsOf })),
+);
+const TOTAL_WEIGHT = EVENTS.reduce((sum, { weight }) => sum + weight, 0);
+
+export async function randomEvent(world) {
+  let roll = world.chance.next() * TOTAL_WEIGHT;
+  const { name, act, subjectsOf } = EVENTS.find(({ weight }) => {
+    roll -= weight;
+    return roll <= 0;
+  });
+  const subject = world.chance.pick(subjectsOf(world));
+  if (!subject) return;
+  world.note(name, subject.name ?? subject.number, subject.samples ? `after ${subject.samples.length} samples` : "");
+  await act(world, subject);
+}

@@ -1,0 +1,178 @@
+// A domain on the simulated network, with a record of all that was written and taken in it.
+import * as dds from "dcps";
+import { milliseconds, seconds } from "dcps";
+import { loadTypes } from "dcps/codegen";
+import { SimulatedNetwork } from "dcps/testing";
+import { Chance } from "../support/chance.js";
+
+const { EntryTypeSupport } = await loadTypes({
+  text: "struct Entry { @key uint32 id; uint32 writer; uint32 seq; sequence<octet> bytes; };",
+});
+
+export const LEASE_MS = 1500;
+const PRESENTATIONS = [
+  {},
+  {},
+  { access_scope: dds.TOPIC_PRESENTATION_QOS, coherent_access: true },
+  { access_scope: dds.GROUP_PRESENTATION_QOS, coherent_access: true, ordered_access: true },
+];
+/** Mismatches are meant, and a listener keeps them from being warned of. */
+const EXPECTS_MISMATCHES = { on_offered_incompatible_qos() {}, on_requested_incompatible_qos() {} };
+
+export const payloadOf = (seq, size) => Buffer.alloc(size, `${seq},`);
+
+export class World {
+  /** Those that have neither closed nor crashed. */
+  nodes = [];
+  /** All that ever were, by their numbers. */
+  writers = [];
+  readers = [];
+  pending = [];
+  errors = [];
+  story = [];
+  #nodesMade = 0;
+
+  constructor(seed) {
+    const chance = new Chance(seed);
+    const conditions = {
+      seed,
+      latency: milliseconds(chance.pick([0.1, 2, 20])),
+      jitter: milliseconds(chance.pick([0, 1, 40])),
+      loss: chance.pick([0, 0.05, 0.2]),
+      duplication: chance.pick([0, 0.1]),
+    };
+    this.chance = chance;
+    this.network = new SimulatedNetwork(conditions);
+    this.reorders = conditions.jitter.nanosec > 0;
+    this.transports = chance.pick([["zmq"], ["udp"], ["zmq", "udp"]]);
+    this.presentation = chance.pick(PRESENTATIONS);
+    this.note("world", { ...conditions, presentation: this.presentation });
+  }
+
+  note(...words) {
+    const text = words.map((word) => (typeof word === "object" ? JSON.stringify(word) : word));
+    this.story.push(`${this.network.now.toFixed(1)} ms: ${text.join(" ")}`);
+  }
+
+  get awakeNodes() {
+    return this.nodes.filter((node) => !node.wake);
+  }
+
+  get liveWriters() {
+    return this.awakeNodes.flatMap((node) => node.writers);
+  }
+
+  get liveReaders() {
+    return this.awakeNodes.flatMap((node) => node.readers);
+  }
+
+  async addNode() {
+    const { chance, presentation } = this;
+    const network = {
+      name: `node${this.#nodesMade++}`,
+      transport: chance.pick(this.transports),
+      lease_duration: milliseconds(LEASE_MS),
+      limits: { send_window_bytes: chance.pick([8192, 1 << 22]) },
+    };
+    const participant = await this.network.factory.create_participant(0, { network }, EXPECTS_MISMATCHES);
+    participant.on("error", (error) => this.errors.push(error));
+    const side = (entity) => ({ entity, partition: "", moves: 0 });
+    this.nodes.push({
+      name: network.name,
+      participant,
+      shared: participant.create_topic("Shared", EntryTypeSupport),
+      exclusive: participant.create_topic("Exclusive", EntryTypeSupport),
+      publisher: side(participant.create_publisher({ presentation })),
+      subscriber: side(participant.create_subscriber({ presentation })),
+      writers: [],
+      readers: [],
+    });
+    this.note("join", network);
+  }
+
+  addWriter(node) {
+    const traits = { ...this.#traits(this.writers), depth: this.chance.pick([0, 0, 0, 1, 3]) };
+    const strength = this.chance.below(3);
+    const entity = node.publisher.entity.create_datawriter(topicOf(node, traits), {
+      ...qosOf(traits),
+      ownership_strength: { value: strength },
+    });
+    const writer = { ...traits, node, entity, strength, samples: [], keys: new Set() };
+    this.writers.push(writer);
+    node.writers.push(writer);
+    this.note(node.name, "adds writer", traits);
+  }
+
+  /** A reader with `room` takes only when told to, so that it fills up and holds its writers back. */
+  addReader(node) {
+    const traits = this.#traits(this.readers);
+    traits.room = traits.reliable && !traits.exclusive && this.chance.happens(0.25) ? 8 : undefined;
+    const limits = traits.room ? { max_samples: traits.room, max_samples_per_instance: traits.room } : {};
+    const reader = { ...traits, node, taken: new Map() };
+    const listener = traits.room ? null : { on_data_available: () => this.take(reader) };
+    const qos = { ...qosOf(traits), resource_limits: limits };
+    reader.entity = node.subscriber.entity.create_datareader(topicOf(node, traits), qos, listener);
+    this.readers.push(reader);
+    node.readers.push(reader);
+    this.note(node.name, "adds reader", traits);
+  }
+
+  /** Resolves once the write has succeeded or failed, which its record then tells. */
+  write(writer, id, size, set) {
+    const seq = writer.samples.length;
+    const record = { seq, id, size, set, matched: writer.entity.get_matched_subscriptions() };
+    writer.samples.push(record);
+    writer.keys.add(id);
+    const written = writer.entity.write({ id, writer: writer.number, seq, bytes: payloadOf(seq, size) });
+    return this.track(written.then(() => Object.assign(record, { isAccepted: true })));
+  }
+
+  /** A call may wait in vain for room, outlive its writer, or name a key whose write has failed. */
+  track(call) {
+    const expected = [dds.RETCODE_TIMEOUT, dds.RETCODE_OUT_OF_RESOURCES, dds.RETCODE_ALREADY_DELETED];
+    const settled = call.catch((error) => {
+      if (!expected.includes(error.code) && !/not registered/.test(error.message)) this.errors.push(error);
+    });
+    this.pending.push(settled);
+    return settled;
+  }
+
+  /** One at a time, as only then is the order across keys that of arrival. */
+  take({ entity, node, taken }) {
+    node.subscriber.entity.begin_access();
+    for (let [sample] = entity.take(1); sample; [sample] = entity.take(1)) {
+      const writer = this.writers[sample.data?.writer];
+      if (!writer) continue;
+      if (!taken.has(writer)) taken.set(writer, { samples: [], writtenBeforeFirst: writer.samples.length });
+      taken.get(writer).samples.push(sample.data);
+    }
+    node.subscriber.entity.end_access();
+  }
+
+  /** Notes the count of lost samples, while the reader can still be asked. */
+  retire(reader) {
+    this.take(reader);
+    reader.lost = reader.entity.get_sample_lost_status().total_count;
+  }
+
+  #traits(others) {
+    const { chance } = this;
+    const [reliable, durable, exclusive] = [0.85, 0.5, 0.25].map((share) => chance.happens(share));
+    return { number: others.length, reliable, durable, exclusive };
+  }
+}
+
+const topicOf = (node, { exclusive }) => (exclusive ? node.exclusive : node.shared);
+
+function qosOf({ number, reliable, durable, exclusive, depth }) {
+  return {
+    user_data: { value: Uint8Array.of(number) },
+    reliability: {
+      kind: reliable ? dds.RELIABLE_RELIABILITY_QOS : dds.BEST_EFFORT_RELIABILITY_QOS,
+      max_blocking_time: seconds(0.5),
+    },
+    durability: { kind: durable ? dds.TRANSIENT_LOCAL_DURABILITY_QOS : dds.VOLATILE_DURABILITY_QOS },
+    ownership: { kind: exclusive ? dds.EXCLUSIVE_OWNERSHIP_QOS : dds.SHARED_OWNERSHIP_QOS },
+    history: depth ? { depth } : { kind: dds.KEEP_ALL_HISTORY_QOS },
+  };
+}

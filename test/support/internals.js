@@ -1,0 +1,20 @@
+// Faults that `dcps/testing` has no method for. Only this file reaches beneath the public API to cause them.
+
+/** Stops a simulated participant as SIGSTOP would, and gives a function that wakes it: sockets first, then timers. */
+export function pause(participant) {
+  const { router, reactor } = participant.context;
+  const [messages, turns] = [[], []];
+  router.receive = (...message) => messages.push(message);
+  reactor.turn = (work) => turns.push(work);
+  return () => {
+    delete router.receive;
+    delete reactor.turn;
+    for (const message of messages) router.receive(...message);
+    for (const work of turns) reactor.turn(work);
+  };
+}
+
+/** Hands a simulated participant one datagram, as if its socket had received it. */
+export function inject(participant, datagram) {
+  participant.context.router.receive([Buffer.from(datagram)], "127.0.0.1", false);
+}
