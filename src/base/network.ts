@@ -28,7 +28,7 @@ export interface Address {
 
 /**
  * One RTPS message, in pieces so that batches need no copy. The first piece starts with the RTPS header,
- * and each piece holds whole submessages. Once sent, the bytes never change.
+ * and each piece holds whole submessages. Sent bytes stay as they are until the peer has acknowledged them.
  */
 export type Message = readonly Buffer[];
 

@@ -1,6 +1,7 @@
 import type { Clock } from "../base/network.js";
 import type { Time_t } from "../base/time.js";
 import type { PayloadTarget } from "../cdr/payload-codec.js";
+import type { BatchPool } from "./batch-pool.js";
 import { CHANGE_HEADER_BYTES, type EncodedChange } from "./change.js";
 import { setSequenceNumber, setSubmessageHeader } from "./message-builder.js";
 import { ENTITY_UNKNOWN, type EntityId, Flag, INFO_TS_BYTES, Submessage, toFraction } from "./protocol.js";
@@ -14,7 +15,7 @@ const OCTETS_TO_INLINE_QOS = 16;
 const PAYLOAD_FLAGS = { sample: Flag.DATA, key: Flag.KEY, none: 0 } as const;
 
 /**
- * Lays a writer's changes end to end in a batch buffer, which is sent as it is and never reused.
+ * Lays a writer's changes end to end in a batch buffer, which is sent as it is.
  * Call `begin`, let a codec write to the encoder as its target, then `finish`. A failed write leaves no trace.
  */
 export class ChangeEncoder implements PayloadTarget {
@@ -26,6 +27,8 @@ export class ChangeEncoder implements PayloadTarget {
   #position = 0;
   #batchBytes = SMALLEST_BATCH_BYTES;
   #batchStartedAt = -Infinity;
+  #firstSn = Infinity;
+  #lastSn = 0;
   #lastPayloadBytes = 0;
   #inlineQos: Buffer | undefined;
 
@@ -33,6 +36,7 @@ export class ChangeEncoder implements PayloadTarget {
     private readonly writerId: EntityId,
     readonly maxBytes: number,
     private readonly clock: Clock,
+    private readonly pool?: BatchPool,
   ) {}
 
   begin(inlineQos: Buffer | undefined): void {
@@ -74,6 +78,8 @@ export class ChangeEncoder implements PayloadTarget {
     view.setUint32(data + 12, this.writerId);
     setSequenceNumber(view, data + 16, sn);
     if (inlineQos) this.#batch.set(inlineQos, at + CHANGE_HEADER_BYTES);
+    if (at === 0 || sn < this.#firstSn) this.#firstSn = sn;
+    if (sn > this.#lastSn) this.#lastSn = sn;
     this.start = at;
     this.end = this.#position = at + size;
   }
@@ -94,7 +100,9 @@ export class ChangeEncoder implements PayloadTarget {
     const wanted = now - this.#batchStartedAt < BUSY_BATCH_MS ? this.#batchBytes * 4 : this.#batchBytes / 2;
     this.#batchBytes = Math.min(Math.max(wanted, SMALLEST_BATCH_BYTES), BATCH_BYTES);
     this.#batchStartedAt = now;
-    this.#batch = Buffer.allocUnsafeSlow(Math.ceil(this.#batchBytes / size) * size);
+    this.pool?.retire(this.#batch, this.#firstSn, this.#lastSn);
+    const batch = this.pool?.take(Math.max(this.#batchBytes, size));
+    this.#batch = batch ?? Buffer.allocUnsafeSlow(Math.ceil(this.#batchBytes / size) * size);
     this.#view = new DataView(this.#batch.buffer);
     this.#position = 0;
   }

@@ -78,14 +78,14 @@ export class ChangeSender {
    * Writes new changes, up to `through`, until `out.cost` reaches `limit`. A batch goes out as it is, with no copy,
    * but then names no reader: that is right only for the one reader on its link, and never for history.
    */
-  writeNew(out: MessageBuilder, limit: number, through: number, isOnlyReader: boolean): void {
+  writeNew(out: MessageBuilder, limit: number, through: number, isOnlyReader: boolean, isOutranked: boolean): void {
     while (this.nextUnsent <= through && out.cost < limit && !this.#transfer) {
       const change = this.#nextOwed(this.nextUnsent, through);
       const sn = change ? firstSnOf(change) : through + 1;
       if (sn > this.nextUnsent && this.reliable) writeGap(out, this.ids, this.nextUnsent, sn);
       this.nextUnsent = sn;
       if (!change) return;
-      if (needsFragments(change, this.link)) {
+      if (needsFragments(change, this.link, isOutranked)) {
         this.#transfer = new FragmentTransfer(change, this.link);
         this.#continueTransfer(out, limit);
       } else if (isOnlyReader && sn > this.joinedAfter) {

@@ -17,8 +17,10 @@ const LARGEST_FRAGMENT_BYTES = 64_000;
 /** Kept free beside a fragment, for inline QoS and a heartbeat. */
 const FRAGMENT_MARGIN_BYTES = 96;
 
-export function needsFragments(change: Change, link: Link): boolean {
-  return sizeOf(change) > link.maxMessageBytes - ENVELOPE_BYTES && payloadBytes(change) > 0 && !change.bundled;
+/** Nothing overtakes a message once it has started, so a writer that others outrank keeps its messages short. */
+export function needsFragments(change: Change, link: Link, isOutranked = false): boolean {
+  const isTooLong = sizeOf(change) > link.maxMessageBytes - ENVELOPE_BYTES || (isOutranked && endsMessage(change));
+  return isTooLong && payloadBytes(change) > 0 && !change.bundled;
 }
 
 /** Whether the DATA is too long to state its length, so that nothing may follow it in its message. */

@@ -55,6 +55,10 @@ export class Outbox {
     this.#highestPriority = Math.max(...this.#priorities.keys());
   }
 
+  isOutranked(priority: number): boolean {
+    return priority < this.#highestPriority;
+  }
+
   noteRoundTrip(ms: number): void {
     this.roundTrip += (ms - this.roundTrip) / 8;
     this.#shortQueue.noteRoundTrip(ms);
@@ -102,7 +106,7 @@ export class Outbox {
 
   /** Tells whether all of `senders` were served. */
   #serve(priority: number, senders: Set<DataSender>): boolean {
-    const isOutranked = priority < this.#highestPriority;
+    const isOutranked = this.isOutranked(priority);
     const maxBytesInFlight = isOutranked ? this.#shortQueue.bytes : this.link.maxBytesInFlight;
     const share = maxBytesInFlight >> 2;
     const cap = priority === PROTOCOL_PRIORITY ? maxBytesInFlight + share : maxBytesInFlight;

@@ -150,7 +150,8 @@ export class ReaderProxy implements DataSender {
     const { writer, terms } = this;
     const before = out.cost;
     this.#sender.writeRepairs(out, before + budget, this.#noteRepair);
-    this.#sender.writeNew(out, before + budget, writer.published, writer.isOnlyReaderOn(terms.outbox));
+    const isOutranked = terms.outbox.isOutranked(this.priority);
+    this.#sender.writeNew(out, before + budget, writer.published, writer.isOnlyReaderOn(terms.outbox), isOutranked);
     this.#flight.charge(out.cost - before);
     const hasMore = this.#canSend();
     const isDue = this.reactor.now >= this.#heartbeatAt + HEARTBEAT_PERIOD_MS;

@@ -1,4 +1,5 @@
 import type { Reactor } from "../base/reactor.js";
+import type { Reclaimable } from "./batch-pool.js";
 import type { Change } from "./change.js";
 import type { ChangeLog } from "./change-log.js";
 import type { Outbox } from "./outbox.js";
@@ -12,6 +13,8 @@ export class RtpsWriter<C extends Change = Change> implements ProxiedWriter {
   readonly readers = new Map<Guid, ReaderProxy>();
   /** Set once a reader is ignored: it still listens, so data that names no reader would reach it. */
   namesEveryReader = false;
+  /** A reader that left gave no sign that the bytes on their way to it have left the socket. */
+  #lentThrough = 0;
   readonly #readerCounts = new Map<Outbox, number>();
 
   constructor(
@@ -26,6 +29,17 @@ export class RtpsWriter<C extends Change = Change> implements ProxiedWriter {
   /** The last change that every reliable reader has acknowledged. */
   get acknowledged(): number {
     return this.#neededFrom(true, this.log.lastSn + 1) - 1;
+  }
+
+  /** An acknowledgement from another participant shows that the bytes have left the socket, and were copied. */
+  get reclaimable(): Reclaimable {
+    const mayHold = [...this.readers.values()].some(
+      ({ terms }) => !terms.reliable || terms.outbox.link.kind === "local",
+    );
+    return {
+      after: mayHold ? Infinity : this.#lentThrough,
+      through: Math.min(this.acknowledged, this.log.firstSn - 1),
+    };
   }
 
   get isIdle(): boolean {
@@ -72,6 +86,7 @@ export class RtpsWriter<C extends Change = Change> implements ProxiedWriter {
     if (others > 0) this.#readerCounts.set(outbox, others);
     else this.#readerCounts.delete(outbox);
     this.readers.delete(guid);
+    this.#lentThrough = this.log.lastSn;
     reader.close();
     this.onProgress();
   }

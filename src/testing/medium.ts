@@ -50,13 +50,11 @@ export class Medium {
     const { latency, jitter, loss, duplication } = this.conditions;
     const sentAt = this.#transmit(from + to, message);
     if (this.random() < loss) return;
-    const arrive = () => {
-      if (!this.reaches(from, to)) return;
-      deliver(link === "udp" ? [Buffer.concat(message)] : message.map((piece) => Buffer.from(piece)));
-    };
     // TCP neither reorders nor repeats.
     const copies = link === "udp" && this.random() < duplication ? 2 : 1;
     for (let copy = 0; copy < copies; copy++) {
+      const bytes = link === "udp" ? [Buffer.concat(message)] : message.map((piece) => Buffer.from(piece));
+      const arrive = () => this.reaches(from, to) && deliver(bytes);
       this.clock.setAlarm(timeAfter(sentAt, latency + (link === "udp" ? this.random() * jitter : 0)), arrive);
     }
   }

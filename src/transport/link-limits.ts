@@ -4,7 +4,8 @@ export type LinkLimits = Pick<Link, "maxMessageBytes" | "maxBytesInFlight" | "me
 
 /** At most 256 messages in flight, which keeps clear of the mark at which ZeroMQ drops. */
 export const ZMQ_LIMITS: LinkLimits = {
-  maxMessageBytes: 260 * 1024,
+  // A sample of a mebibyte goes whole, and so is never copied.
+  maxMessageBytes: 1028 * 1024,
   maxBytesInFlight: 2048 * 1024,
   messageOverheadBytes: 8192,
 };

@@ -1,5 +1,14 @@
 import { DdsError, RETCODE_ERROR, RETCODE_PRECONDITION_NOT_MET } from "../base/errors.js";
-import type { Address, GuidPrefix, Link, Transport, TransportListener, TransportOptions } from "../base/network.js";
+import type {
+  Address,
+  GuidPrefix,
+  Link,
+  Message,
+  Transport,
+  TransportListener,
+  TransportOptions,
+} from "../base/network.js";
+import { noteReceived } from "./buffer-collector.js";
 import { type Interface, scanInterfaces, selectInterfaces } from "./interfaces.js";
 import { ZMQ_LIMITS } from "./link-limits.js";
 import type { Peer } from "./peers.js";
@@ -32,7 +41,7 @@ export class SystemTransport implements Transport {
     private readonly zmq: Zmq | undefined,
   ) {
     this.multicast = options.multicast ? [discoveryGroup(options.domainId)] : [];
-    this.#udp = new UdpSockets(options, (datagram, host) => this.#listener?.onMessage([datagram], host));
+    this.#udp = new UdpSockets(options, (datagram, host) => this.#receive([datagram], host));
     this.#publisher = zmq && new ZmqPublisher(zmq, (peer) => this.#listener?.onZmqReady(peer));
   }
 
@@ -78,9 +87,7 @@ export class SystemTransport implements Transport {
     }
     const destination = Buffer.from(peer, "hex");
     const ownPrefix = Buffer.from(this.options.guidPrefix, "hex");
-    const subscriber = new ZmqSubscriber(this.zmq, ownPrefix, address, (message) =>
-      this.#listener?.onMessage(message, undefined),
-    );
+    const subscriber = new ZmqSubscriber(this.zmq, ownPrefix, address, (message) => this.#receive(message, undefined));
     const close = () => void subscriber.close().then(() => this.#subscribers.delete(subscriber));
     this.#subscribers.add(subscriber);
     if (this.#closing) close();
@@ -91,6 +98,11 @@ export class SystemTransport implements Transport {
       send: (message) => publisher.send(destination, message),
       close,
     };
+  }
+
+  #receive(message: Message, host: string | undefined): void {
+    this.#listener?.onMessage(message, host);
+    for (const piece of message) noteReceived(piece.length);
   }
 
   close(): Promise<void> {

@@ -101,3 +101,22 @@ test("no one can change another's bytes: not the writer, a second reader, or a c
     data.bytes.fill(3);
   }
 });
+
+test.each([
+  ["a remote reliable reader", () => []],
+  ["a reader of its own participant, which keeps samples in their batch", ({ a }) => [a.reader(LOSSLESS)]],
+  ["a best-effort reader", ({ b }) => [b.reader({ history: LOSSLESS.history })]],
+])("a writer that reuses its batches overwrites nothing of %s", async (_, moreReaders) => {
+  const pair = await matchedPair({ ...lossless, type: BlobTypeSupport, network: { latency: milliseconds(2) } });
+  const readers = [pair.reader, ...moreReaders(pair)];
+  await pair.writer.wait_for_matched(readers.length, seconds(1));
+  for (const seq of range(60)) {
+    await pair.writer.write({ id: 0, seq, bytes: new Uint8Array(150_000).fill(seq) });
+    await pair.network.run_for(milliseconds(1));
+  }
+  await pair.network.run_for(milliseconds(20));
+  for (const reader of readers) {
+    const seen = reader.read().map(({ data }) => [data.seq, data.bytes[0], data.bytes.at(-1)]);
+    expect(seen).toEqual(range(60).map((seq) => [seq, seq, seq]));
+  }
+});

@@ -41,7 +41,7 @@ describe.each(["zmq", "udp"])("over %s", (transport) => {
     const network = new SimulatedNetwork({ seed: 4, loss: 0.05 });
     const node = { type: BlobTypeSupport, qos };
     const writer = (await join(network, node)).writer(DURABLE);
-    const sizes = [0, 1, 1383, 1384, 1385, 65_495, 65_496, 65_497, 70_000, 266_152, 266_153, 1_000_000];
+    const sizes = [0, 1, 1383, 1384, 1385, 65_495, 65_496, 65_497, 70_000, 1_052_584, 1_052_585];
     const samples = sizes.map((size, seq) => ({ id: 0, seq, bytes: patterned(size, seq) }));
     for (const sample of samples) await writer.write(sample);
     const reader = (await join(network, node)).reader(DURABLE);

@@ -113,7 +113,7 @@ test("a subscriber that an oversized frame has cut off subscribes again", async 
   a.transport.openZmq("00".repeat(12), { host: "127.0.0.1", port: Number(peer.lastEndpoint.split(":")[2]) });
   const prefix = Buffer.from(a.id, "hex");
   await peer.receive();
-  await peer.send(Buffer.concat([prefix, Buffer.alloc(1_000_000)]));
+  await peer.send(Buffer.concat([prefix, Buffer.alloc(2_000_000)]));
   await until(async () => expect((await peer.receive())[0][0]).toBe(1));
   await peer.send(Buffer.concat([prefix, Buffer.from("again")]));
   await until(() => expect(a.texts()).toEqual(["again"]));

@@ -11,6 +11,7 @@ import { WrittenChange } from "../../history/writer-history.js";
 import { WriterInstance, WriterInstances } from "../../history/writer-instances.js";
 import type { DataWriterQos } from "../../qos/entity-qos.js";
 import { PERSISTENT_DURABILITY_QOS, TRANSIENT_DURABILITY_QOS } from "../../qos/policies.js";
+import { BatchPool } from "../../rtps/batch-pool.js";
 import { ChangeEncoder } from "../../rtps/change-encoder.js";
 import { encodeInlineQos, type InlineQos } from "../../rtps/inline-qos.js";
 import { DISPOSED, type EntityId, UNREGISTERED } from "../../rtps/protocol.js";
@@ -52,7 +53,8 @@ export class ChangeMaker implements GroupMember {
   ) {
     this.id = parts.outflow.writer.id;
     this.#clock = reactor.clock;
-    this.#encoder = new ChangeEncoder(this.id, limits.max_sample_bytes, reactor.clock);
+    const pool = new BatchPool(() => parts.outflow.writer.reclaimable);
+    this.#encoder = new ChangeEncoder(this.id, limits.max_sample_bytes, reactor.clock, pool);
     this.#maxInstances = bound(qos.resource_limits.max_instances);
     this.#hashesKeys = [TRANSIENT_DURABILITY_QOS, PERSISTENT_DURABILITY_QOS].includes(qos.durability.kind);
     this.setQos(qos);
