@@ -15,7 +15,7 @@ export {
   TIME_INVALID_SEC,
   type Time_t,
 } from "./base/time.js";
-export type { Input, TypeSupport } from "./cdr/type-support.js";
+export { type Input, TypeSupport } from "./cdr/type-support.js";
 export { DomainParticipantFactory, TheParticipantFactory } from "./dcps/domain/factory.js";
 export { type CloseResult, type DomainId_t, DomainParticipant } from "./dcps/domain/participant.js";
 export { Condition, GuardCondition, StatusCondition } from "./dcps/infrastructure/conditions.js";
@@ -29,7 +29,7 @@ export type {
   SubscriberListener,
   TopicListener,
 } from "./dcps/infrastructure/listeners.js";
-export type { Statistics } from "./dcps/infrastructure/statistics.js";
+export type { ParticipantStatistics, Statistics } from "./dcps/infrastructure/statistics.js";
 export * from "./dcps/infrastructure/statuses.js";
 export { WaitSet } from "./dcps/infrastructure/wait-set.js";
 export { DataWriter } from "./dcps/publication/data-writer.js";

@@ -122,7 +122,8 @@ export class ModuleScope {
     const paragraphs: string[] = [];
     for (const type of this.#privateTypes) {
       const name = this.#privateName(type);
-      if (this.keys.sourceOf(type)) paragraphs.push(this.types.declare(name, this.#withoutKeyMarks(type)).join("\n"));
+      if (this.keys.sourceOf(type))
+        paragraphs.push(this.types.declare(name, this.#withoutKeyMarks(type), false).join("\n"));
       else paragraphs.push(`type ${name} = ${this.unit.names.pathOf(this.unit.names.declarationOf(type)).join(".")};`);
     }
     return paragraphs;

@@ -46,8 +46,11 @@ export class TypeScriptTypes {
     }
   };
 
-  /** `interface Name {...}` or `type Name = ...`. */
-  declare(name: string, type: NamedType): string[] {
+  /**
+   * `interface Name {...}` or `type Name = ...`. A type that is not exported is never an interface,
+   * since the compiler could not then spell it out in the declarations of a user's exports.
+   */
+  declare(name: string, type: NamedType, isExported = true): string[] {
     switch (type.kind) {
       case "alias":
         return [`type ${name} = ${this.typeOf(type.type)};`];
@@ -64,6 +67,7 @@ export class TypeScriptTypes {
       }
       case "struct": {
         const members = type.members.flatMap((member) => this.#member(member, member.name));
+        if (!isExported && !type.base) return [`type ${name} = {`, ...indent(members), "};"];
         return [`interface ${name}${type.base ? ` extends ${this.typeOf(type.base)}` : ""} {`, ...indent(members), "}"];
       }
       case "union": {

@@ -96,45 +96,45 @@ export type Untold =
   | { discriminator: 4294967296n; value: number }
   | { discriminator: $cdr.Unlisted<bigint, 4294967296n> };
 
-interface $Key$Item {
+type $Key$Item = {
   id: string;
-}
+};
 
-interface $Key$Part {
+type $Key$Part = {
   id: string;
-}
+};
 
-interface $Key$Location {
+type $Key$Location = {
   id: string;
-}
+};
 
-interface $Key$Plan {
+type $Key$Plan = {
   id: string;
-}
+};
 
-interface $Key$Flight {
+type $Key$Flight = {
   id: string;
-}
+};
 
-interface $Key$Forecast {
+type $Key$Forecast = {
   id: string;
-}
+};
 
-interface $Key$NumberedPlan {
+type $Key$NumberedPlan = {
   id: number;
-}
+};
 
-interface $Key$Tank {
+type $Key$Tank = {
   id: number;
-}
+};
 
-interface $Key$LaterTank {
+type $Key$LaterTank = {
   id: number;
-}
+};
 
-interface $Key$OtherTank {
+type $Key$OtherTank = {
   id: number;
-}
+};
 
 const type$Item: $cdr.StructType = {
   kind: "struct",

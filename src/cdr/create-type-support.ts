@@ -8,7 +8,7 @@ import { deserializeAlone, serializeAlone } from "./lone-payloads.js";
 import type { PayloadCodec } from "./payload-codec.js";
 import { withScratchTarget } from "./scratch-target.js";
 import type { AggregateType } from "./type-model.js";
-import type { TypeSupport } from "./type-support.js";
+import { TypeSupport } from "./type-support.js";
 
 function refuse(expected: string, value: unknown): never {
   throw new DdsError(RETCODE_BAD_PARAMETER, `${expected}, not ${describeValue(value)}.`);
@@ -21,11 +21,9 @@ export function createTypeSupport<T, Key>(model: AggregateType, codec: PayloadCo
     withScratchTarget((target) => codec.writeSample(target, sample, codec.defaultEncoding), undefined);
     return sample as T;
   };
-  const support: TypeSupport<T, Key> = {
+  const members: Omit<TypeSupport<T, Key>, "get_type_name" | "register_type"> = {
     model,
     codec,
-    get_type_name: () => model.name,
-    register_type: (participant, name) => participant.register_type_support(support, name),
     create: (partial) => checked(complete(model, partial)),
     serialize(sample, options) {
       const encoding = options?.encoding ?? codec.defaultEncoding;
@@ -48,5 +46,5 @@ export function createTypeSupport<T, Key>(model: AggregateType, codec: PayloadCo
       return checked(fromJson(model, value, [model.name]));
     },
   };
-  return support;
+  return Object.setPrototypeOf(members, TypeSupport.prototype);
 }

@@ -41,29 +41,35 @@ export interface TypeRegistry {
 }
 
 /** All that is known of a topic's type. `T` is a sample, and `Key` its key members alone. */
-export interface TypeSupport<T = unknown, Key = Partial<T>> {
+export abstract class TypeSupport<T = unknown, Key = Partial<T>> {
   /** The scoped name, such as `Plant::Reading`. */
-  get_type_name(): string;
+  get_type_name(): string {
+    return this.model.name;
+  }
+
   /** Makes the type known to `participant` under `name`, by default its own. */
-  register_type(participant: TypeRegistry, name?: string): void;
+  register_type(participant: TypeRegistry, name?: string): void {
+    participant.register_type_support(this, name);
+  }
+
   /** A sample with the members given, and the default value for every other. */
-  create(partial?: PartialInput<T>): T;
+  abstract create(partial?: PartialInput<T>): T;
   /** The whole payload, with its header. A value that does not fit its member is BAD_PARAMETER. */
-  serialize(sample: Input<T>, options?: { readonly encoding?: Encoding }): Uint8Array;
+  abstract serialize(sample: Input<T>, options?: { readonly encoding?: Encoding }): Uint8Array;
   /** Reads a payload in either encoding and byte order. The sample shares no memory with `bytes`. */
-  deserialize(bytes: Uint8Array): T;
+  abstract deserialize(bytes: Uint8Array): T;
   /** The 16 bytes that identify the sample's instance (XTypes 1.3 §7.6.8). Only the key members are needed. */
-  key_hash(sample: Input<T> | Input<Key>): Uint8Array;
+  abstract key_hash(sample: Input<T> | Input<Key>): Uint8Array;
   /** The JSON Schema of what `to_json` gives and `from_json` takes. */
-  readonly json_schema: { readonly [keyword: string]: JsonValue };
+  abstract readonly json_schema: { readonly [keyword: string]: JsonValue };
   /** A value that `JSON.stringify` can write with no loss. */
-  to_json(sample: Input<T>): JsonValue;
+  abstract to_json(sample: Input<T>): JsonValue;
   /** The sample for a parsed JSON value. One that does not fit `json_schema` is BAD_PARAMETER. */
-  from_json(value: unknown): T;
+  abstract from_json(value: unknown): T;
   /** @internal */
-  readonly codec: PayloadCodec<T, Key>;
+  abstract readonly codec: PayloadCodec<T, Key>;
   /** @internal */
-  readonly model: AggregateType;
+  abstract readonly model: AggregateType;
 }
 
 /** The key of a type that has none. */

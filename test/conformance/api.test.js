@@ -44,7 +44,7 @@ test.each(Object.keys(examples))("%s is exported, with every operation", (name) 
   const holder = (operation) => (operation === "get_instance" ? exported[name] : examples[name]);
   const operations = inherited(api.classes, name, "operations");
   expect(operations.filter((operation) => typeof holder(operation)[operation] !== "function")).toEqual([]);
-  if (name !== "TypeSupport") expect(examples[name]).toBeInstanceOf(exported[name]);
+  expect(examples[name]).toBeInstanceOf(exported[name]);
 });
 
 test("every return code has the standard's value", () => {

@@ -6,11 +6,12 @@ import { ROOT, startProgram } from "../support/programs.js";
 /** Lowest first. A folder may import from itself, and from the rows above its own. */
 const LAYERS = [
   ["base"],
-  ["cdr", "config", "transport"],
-  ["qos", "codegen"],
+  ["cdr", "config", "store", "transport"],
+  ["qos"],
   ["rtps"],
   ["filter", "xtypes"],
-  ["discovery", "history"],
+  ["codegen", "discovery", "history"],
+  ["security"],
   ["dcps"],
   ["index.ts"],
   ["testing", "durability", "bus", "delivery", "ros"],

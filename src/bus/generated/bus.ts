@@ -24,13 +24,13 @@ export namespace Sdds {
   }
 }
 
-interface $Key$Sdds$Message {
+type $Key$Sdds$Message = {
   priority: number;
-}
+};
 
-interface $Key$Sdds$Node {
+type $Key$Sdds$Node = {
   id: string;
-}
+};
 
 const type$Sdds$Message: $cdr.StructType = {
   kind: "struct",

@@ -11,9 +11,9 @@ export namespace Perf {
   }
 }
 
-interface $Key$Perf$Sample {
+type $Key$Perf$Sample = {
   key: number;
-}
+};
 
 const type$Perf$Sample: $cdr.StructType = {
   kind: "struct",

@@ -72,9 +72,9 @@ export namespace Delivery {
   }
 }
 
-interface $Key$Delivery$Presence {
+type $Key$Delivery$Presence = {
   id: string;
-}
+};
 
 const type$Delivery$Share: $cdr.StructType = {
   kind: "struct",
