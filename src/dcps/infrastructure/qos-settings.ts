@@ -1,7 +1,5 @@
-import { writeQos } from "../../discovery/qos-parameters.js";
 import { type PartialQos, type QosKind, type QosOf, standardQos } from "../../qos/entity-qos.js";
 import { checkChangeable, copyQos, isDefaultSentinel, mergeQos, resolveQos } from "../../qos/resolve.js";
-import { ParameterWriter } from "../../rtps/parameter-writer.js";
 import type { Entity } from "./entity.js";
 
 export type QosArgument<K extends QosKind> = PartialQos<QosOf<K>> | null | undefined;
@@ -27,23 +25,14 @@ export class DefaultQos<K extends QosKind> {
   }
 
   forNew(qos: QosArgument<K>, label: string): QosOf<K> {
-    return this.#resolve(this.get(), qos, label);
+    return resolveQos(this.kind, this.get(), qos, label);
   }
 
   /** What `set_qos(qos)` would make of `current`. */
   forChange(entity: Entity, current: QosOf<K>, qos: QosArgument<K>): QosOf<K> {
     entity.checkExists();
-    const next = this.#resolve(isDefaultSentinel(qos) ? this.get() : current, qos, entity.label);
+    const next = resolveQos(this.kind, isDefaultSentinel(qos) ? this.get() : current, qos, entity.label);
     if (entity.isEnabled) checkChangeable(this.kind, current, next, entity.label);
     return next;
-  }
-
-  #resolve(base: QosOf<K>, qos: QosArgument<K>, label: string): QosOf<K> {
-    const resolved = resolveQos(this.kind, base, qos, label);
-    // A policy too long to announce is refused now, before anything has changed.
-    const announcement = new ParameterWriter();
-    writeQos(announcement, resolved);
-    announcement.finish();
-    return resolved;
   }
 }
