@@ -1,3 +1,4 @@
+import { Queue } from "../base/queue.js";
 import { timeOf } from "../base/time.js";
 import type { Change } from "../rtps/change.js";
 import { ChangeEncoder } from "../rtps/change-encoder.js";
@@ -12,6 +13,8 @@ import { WriterProxy } from "../rtps/writer-proxy.js";
 import type { RemotePeer } from "./peer.js";
 
 const MAX_ANNOUNCEMENT_BYTES = 1024 * 1024;
+/** Kept for a peer that lives but does not acknowledge. Past this it finds a gap, and asks for everything anew. */
+const MAX_OUTDATED_CHANGES = 20_000;
 
 /** A built-in writer and reader, with their bits in PID_BUILTIN_ENDPOINT_SET (RTPS 2.5 §9.3.2). */
 export interface ChannelIds {
@@ -33,6 +36,7 @@ export class BuiltinChannel {
   readonly #writer: RtpsWriter;
   readonly #encoder: ChangeEncoder;
   readonly #latest = new Map<string, Change>();
+  readonly #outdated = new Queue<Change>();
   readonly #proxies = new Map<RemotePeer, WriterProxy>();
 
   constructor(
@@ -60,7 +64,7 @@ export class BuiltinChannel {
   }
 
   remove(keyHash: string, key: Buffer): void {
-    this.#writer.log.withdraw(this.#write(keyHash, "key", key, DISPOSED | UNREGISTERED));
+    this.#withdraw(this.#write(keyHash, "key", key, DISPOSED | UNREGISTERED));
     this.#latest.delete(keyHash);
   }
 
@@ -128,8 +132,19 @@ export class BuiltinChannel {
 
   /** Where peers act on every change, each is still delivered, so that a gap always means a real loss. */
   #retire(change: Change): void {
-    if (this.listener.onResync) this.#writer.log.withdraw(change);
+    if (this.listener.onResync) this.#withdraw(change);
     else this.#writer.log.supersede(change);
+  }
+
+  #withdraw(change: Change): void {
+    const { log } = this.#writer;
+    log.withdraw(change);
+    this.#outdated.push(change);
+    for (let oldest = this.#outdated.first; oldest; oldest = this.#outdated.first) {
+      if (!log.isSettled(oldest) && this.#outdated.size <= MAX_OUTDATED_CHANGES) break;
+      log.remove(oldest);
+      this.#outdated.shift();
+    }
   }
 
   readonly #publish = () => this.#writer.publish();

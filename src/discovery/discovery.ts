@@ -72,7 +72,7 @@ export class Discovery {
     private readonly transport: Transport,
     private readonly listener: DiscoveryListener,
   ) {
-    const { max_peers, max_endpoints } = qos.network.limits;
+    const { max_endpoints } = qos.network.limits;
     this.self = new OwnPeer(router, VENDOR_ID);
     this.types = new TypeLookup(router, (endpoint) => {
       this.matcher.update(endpoint);
@@ -81,7 +81,7 @@ export class Discovery {
     });
     this.matcher = new Matcher(this.types, (cause, explanation) => listener.onInconsistentTopic(cause, explanation));
     this.liveliness = new LivelinessProtocol(router, this.self.asserted);
-    this.peers = new PeerTable(domainId, max_peers, router, transport, {
+    this.peers = new PeerTable(domainId, qos.network, router, transport, {
       onPeerAdded: (peer) => this.#connect(peer),
       onPeerChanged: (peer) => listener.onPeer(peer),
       onPeerRemoved: (peer, why) => this.#disconnect(peer, why),

@@ -3,6 +3,7 @@ import type { GuidPrefix, Transport } from "../base/network.js";
 import { RecentMap } from "../base/recent.js";
 import { toMilliseconds } from "../base/time.js";
 import { trace } from "../base/trace.js";
+import type { NetworkQosPolicy } from "../qos/policies.js";
 import { ParameterList } from "../rtps/parameter-list.js";
 import type { Router, Sender, SenderListener } from "../rtps/router.js";
 import type { ReceivedChange } from "../rtps/submessages.js";
@@ -13,6 +14,10 @@ import { addressesOf } from "./wire-properties.js";
 /** A goodbye by UDP can overtake data on ZeroMQ, so it takes effect only once that link has been quiet this long. */
 const GOODBYE_GRACE_MS = 200;
 const DEPARTURES_REMEMBERED = 4096;
+/** No datagram is on its way for longer. A peer that still announces itself then did not send that goodbye. */
+const GOODBYE_VALID_MS = 10_000;
+/** Above the 100 s that RTPS gives a lease by default. */
+const TRUSTED_LEASE_MS = 120_000;
 
 /** Why a peer or an endpoint is gone. One that was `lost`, or `parted` from ours by a change of QoS, may come back. */
 export type Departure = "left" | "lost" | "parted" | "ignored";
@@ -36,11 +41,11 @@ export class PeerTable implements SenderListener {
   readonly #entries = new Map<GuidPrefix, Entry>();
   readonly #ignored = new Set<GuidPrefix>();
   /** So that an announcement which its own goodbye overtook brings no one back. */
-  readonly #departed = new RecentMap<GuidPrefix, true>(DEPARTURES_REMEMBERED);
+  readonly #departed = new RecentMap<GuidPrefix, number>(DEPARTURES_REMEMBERED);
 
   constructor(
     private readonly domainId: number,
-    private readonly maxPeers: number,
+    private readonly settings: NetworkQosPolicy,
     private readonly router: Router,
     private readonly transport: Transport,
     private readonly listener: PeerListener,
@@ -71,7 +76,7 @@ export class PeerTable implements SenderListener {
     const { prefix } = sender;
     if (prefix === this.router.prefix || this.#ignored.has(prefix)) return;
     if (change.inline?.status) this.#onGoodbye(sender);
-    if (change.payload !== "sample" || this.#departed.has(prefix)) return;
+    if (change.payload !== "sample" || this.#hasDeparted(prefix)) return;
     const announcement = change.bytes.subarray(change.start, change.end);
     const known = this.#entries.get(prefix);
     // Ours differ by the interface that they come through, but give every real change a new number.
@@ -87,7 +92,7 @@ export class PeerTable implements SenderListener {
     entry.announcement = Buffer.from(announcement);
     entry.sn = change.sn;
     entry.peer.data = data;
-    entry.lease.setDuration(toMilliseconds(data.lease));
+    entry.lease.setDuration(this.#leaseOf(data));
     if (entry === known) this.listener.onPeerChanged(entry.peer);
     else this.listener.onPeerAdded(entry.peer);
   }
@@ -104,12 +109,12 @@ export class PeerTable implements SenderListener {
       );
       return undefined;
     }
-    if (this.#entries.size >= this.maxPeers) {
+    if (this.#entries.size >= this.settings.limits.max_peers) {
       this.listener.onLimitReached();
       return undefined;
     }
     const peer = new RemotePeer(data, address, this.transport, this.router);
-    const expire = () => this.#remove(prefix, this.#departed.has(prefix) ? "left" : "lost");
+    const expire = () => this.#remove(prefix, this.#hasDeparted(prefix) ? "left" : "lost");
     const lease = new Lease(this.router.reactor, Infinity, peer.heard, expire);
     const entry = { peer, lease, announcement: Buffer.alloc(0), sn: 0 };
     this.#entries.set(prefix, entry);
@@ -124,10 +129,19 @@ export class PeerTable implements SenderListener {
     return entry;
   }
 
+  /** We send to a peer for as long as its lease lasts, so one announcement must not make that for ever. */
+  #leaseOf({ lease }: ParticipantData): number {
+    return Math.min(toMilliseconds(lease), Math.max(TRUSTED_LEASE_MS, toMilliseconds(this.settings.lease_duration)));
+  }
+
+  #hasDeparted(prefix: GuidPrefix): boolean {
+    return this.router.reactor.now - (this.#departed.get(prefix) ?? -Infinity) < GOODBYE_VALID_MS;
+  }
+
   #onGoodbye({ prefix, host }: Readonly<Sender>): void {
-    this.#departed.set(prefix, true);
+    this.#departed.set(prefix, this.router.reactor.now);
     const entry = this.#entries.get(prefix);
-    const mayHaveOvertaken = host !== undefined && entry?.peer.control !== entry?.peer.udp;
+    const mayHaveOvertaken = host !== undefined && entry?.peer.control !== entry?.peer.announcements;
     if (mayHaveOvertaken) entry?.lease.setDuration(GOODBYE_GRACE_MS);
     else this.#remove(prefix, "left");
   }
@@ -146,5 +160,5 @@ export class PeerTable implements SenderListener {
 /** Whether the peer has given up the address that we send to. Its announcements would keep that dead link for ever. */
 function hasMoved(peer: RemotePeer, data: ParticipantData): boolean {
   const hosts = addressesOf(data.properties) ?? data.discoveryAddresses.map(({ host }) => host);
-  return !hosts.includes(peer.udp.link.address.host);
+  return !hosts.includes(peer.announcements.link.address.host);
 }

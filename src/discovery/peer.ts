@@ -7,6 +7,9 @@ import type { Router } from "../rtps/router.js";
 import type { ParticipantData } from "./participant-data.js";
 import { speaksOurWire, zmqPortOf } from "./wire-properties.js";
 
+/** Each link has an allowance of its own, so a peer may not have one for every address that it cares to name. */
+const MAX_UDP_LINKS = 16;
+
 /** A participant whose endpoints may match ours: another one, or this one itself. */
 export abstract class Peer {
   readonly handle = newHandle();
@@ -42,9 +45,9 @@ export class OwnPeer extends Peer {
 
 export class RemotePeer extends Peer {
   readonly isDcps: boolean;
-  /** Carries participant announcements. */
-  readonly udp: Outbox;
-  /** Carries endpoint discovery and liveliness: ZeroMQ if both read it, else `udp`. */
+  /** Carries participant announcements: UDP, unless the link is secure. */
+  readonly announcements: Outbox;
+  /** Carries endpoint discovery and liveliness: ZeroMQ if both read it, else `announcements`. */
   readonly control: Outbox;
   readonly #udpOutboxes = new Map<string, Outbox>();
 
@@ -56,18 +59,22 @@ export class RemotePeer extends Peer {
   ) {
     super(data.prefix, data.vendorId);
     this.isDcps = speaksOurWire(data.properties);
-    this.udp = this.#udpOutboxAt(address);
+    if (transport.secureLinkTo) {
+      this.announcements = this.control = router.openOutbox(transport.secureLinkTo(data.prefix), data.prefix);
+      return;
+    }
+    this.announcements = this.#udpOutboxAt(address);
     const port = transport.zmqPort === undefined ? undefined : zmqPortOf(data.properties);
     const zmq = port && transport.openZmq(data.prefix, { host: address.host, port });
-    this.control = zmq ? router.openOutbox(zmq, data.prefix) : this.udp;
+    this.control = zmq ? router.openOutbox(zmq, data.prefix) : this.announcements;
   }
 
   outboxFor(reliableWriter: boolean, endpointAddresses: readonly Address[]): Outbox {
-    if (reliableWriter && this.control !== this.udp) return this.control;
-    const { host } = this.udp.link.address;
+    if (reliableWriter ? this.control.link.kind === "zmq" : this.transport.secureLinkTo) return this.control;
+    const { host } = this.announcements.link.address;
     const address =
       this.transport.choose(endpointAddresses, host) ?? this.transport.choose(this.data.dataAddresses, host);
-    return address ? this.#udpOutboxAt(address) : this.udp;
+    return address ? this.#udpOutboxAt(address) : this.announcements;
   }
 
   close(): void {
@@ -76,6 +83,7 @@ export class RemotePeer extends Peer {
 
   #udpOutboxAt(address: Address): Outbox {
     const name = `${address.host}:${address.port}`;
+    if (this.#udpOutboxes.size >= MAX_UDP_LINKS && !this.#udpOutboxes.has(name)) return this.announcements;
     const outbox = this.#udpOutboxes.get(name) ?? this.router.openOutbox(this.transport.openUdp(address), this.prefix);
     this.#udpOutboxes.set(name, outbox);
     return outbox;

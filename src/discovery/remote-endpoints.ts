@@ -69,7 +69,7 @@ export class RemoteEndpoints {
     } else if (list?.isUnderstood) {
       const data = decodeEndpointData(role, list);
       if (prefixOf(data.guid) !== peer.prefix) return;
-      if (!peer.isDcps) this.#implyTopic(peer, data);
+      if (!peer.isDcps && this.#byHandle.size < this.maxEndpoints) this.#implyTopic(peer, data);
       this.#put(role, peer, data);
     }
   }

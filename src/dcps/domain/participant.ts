@@ -18,6 +18,7 @@ import { checkArgument, checkPrecondition } from "../infrastructure/arguments.js
 import { Entity } from "../infrastructure/entity.js";
 import type * as listeners from "../infrastructure/listeners.js";
 import { DefaultQos } from "../infrastructure/qos-settings.js";
+import type { ParticipantStatistics } from "../infrastructure/statistics.js";
 import type { StatusMask } from "../infrastructure/statuses.js";
 import { DEFAULT_LINGER_MS } from "../publication/farewell.js";
 import { Publisher } from "../publication/publisher.js";
@@ -299,6 +300,11 @@ export class DomainParticipant extends Entity<listeners.DomainParticipantEvents,
     this.checkEnabled();
     const { clock } = this.context.reactor;
     return timeOf(clock.wallTime(clock.now()));
+  }
+
+  get_statistics(): ParticipantStatistics {
+    this.checkExists();
+    return { malformed: this.context.router.malformedMessages };
   }
 
   get_qos(): DomainParticipantQos {

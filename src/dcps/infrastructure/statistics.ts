@@ -12,5 +12,11 @@ export interface Statistics {
   backlog: number;
 }
 
+/** Counters of one participant, since it was created. */
+export interface ParticipantStatistics {
+  /** Messages and announcements that broke the protocol, and were dropped. */
+  malformed: number;
+}
+
 /** @internal */
 export const NO_STATISTICS: Readonly<Statistics> = { samples: 0, bytes: 0, repairs: 0, drops: 0, backlog: 0 };
