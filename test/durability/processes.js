@@ -1,0 +1,45 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { fileURLToPath } from "node:url";
+import { onTestFinished, vi } from "vitest";
+
+const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
+
+function start(script, args) {
+  const child = spawn(process.execPath, [pathOf(script), ...args.map(String)]);
+  const run = {
+    child,
+    stdout: "",
+    stderr: "",
+    exit: once(child, "close").then(([code]) => code),
+    until: (condition) => vi.waitUntil(condition, { timeout: 50_000, interval: 5 }),
+    stop(signal) {
+      child.kill(signal);
+      return run.exit;
+    },
+  };
+  for (const name of ["stdout", "stderr"]) {
+    child[name].on("data", (text) => {
+      run[name] += text;
+    });
+  }
+  onTestFinished(() => run.stop("SIGKILL"));
+  return run;
+}
+
+export const command = (...args) => start("../../dist/src/cli/main.js", ["durability", ...args]);
+export const client = (domain, role, ...args) => start("client.js", [domain, role, ...args]);
+
+export async function service(domain, directory) {
+  const run = command("--domain", domain, "--dir", directory);
+  await run.until(() => run.stderr.includes("\n") || run.child.signalCode);
+  if (!run.stderr.startsWith("Serving")) throw new Error(`The service did not start: ${run.stderr}`);
+  return run;
+}
+
+/** The `seq` of each stored sample, by `id`. */
+export async function readAll(domain) {
+  const run = client(domain, "read");
+  if ((await run.exit) !== 0) throw new Error(run.stderr);
+  return JSON.parse(run.stdout);
+}

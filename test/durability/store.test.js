@@ -1,0 +1,146 @@
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { join as joinPath } from "node:path";
+import * as dds from "dcps";
+import { DurabilityService } from "dcps/durability";
+import { open } from "lmdb";
+import { describe, expect, test } from "vitest";
+import { encodeKey, encodeSummary, seal } from "../../src/store/envelope.js";
+import { LOSSLESS, range } from "../support/simulation.js";
+import {
+  domain,
+  KEEP_ALL,
+  lasting,
+  message,
+  namesOf,
+  PATIENCE,
+  PERSISTENT,
+  scratchDirectory,
+  send,
+} from "./support.js";
+
+const stored = (service, more) => lasting(service, { ...PERSISTENT, ...more });
+
+/** Written at the start of simulated time, by the first release. Never write it anew. */
+function copyOfFixture() {
+  const directory = scratchDirectory();
+  cpSync(new URL("fixtures/format-1", import.meta.url), directory, { recursive: true });
+  return { directory, file: joinPath(directory, "durability.mdb") };
+}
+
+test("a store of format 1 opens whole", async () => {
+  const d = domain();
+  const participant = await d.service({ directory: copyOfFixture().directory });
+  const exclusive = { ownership: { kind: dds.EXCLUSIVE_OWNERSHIP_QOS } };
+  const north = () => d.served(exclusive, { subscriber: { partition: { name: ["north"] } } });
+  const samples = await d.history(PERSISTENT);
+  expect(namesOf(samples)).toBe("a2 a3 b1 b-");
+  expect(samples[0].info.source_timestamp).toEqual({ sec: 1002, nanosec: 7 });
+  expect(await north()).toBe("c1");
+
+  const other = await d.network.factory.create_participant(0);
+  const topic = other.create_topic("Blobs", await other.find_type("Blobs", PATIENCE));
+  const subscriber = other.create_subscriber({ partition: { name: ["blobs"] } });
+  const reader = subscriber.create_datareader(topic, { ...LOSSLESS, ...PERSISTENT });
+  await reader.wait_for_historical_data(PATIENCE);
+  expect([...reader.take()[0].data.bytes]).toEqual(range(6000).map((index) => index % 251));
+  await other.close();
+
+  d.network.step_wall_clock(60);
+  expect(await north()).toBe("");
+  await d.pass(101);
+  expect(await d.served()).toBe("a2 a3");
+  await participant.close();
+});
+
+test("a service that restarts under a live writer keeps each sample once, and so does a live reader", async () => {
+  const d = domain();
+  const directory = scratchDirectory();
+  const first = await d.service({ directory });
+  const live = await d.reader(PERSISTENT);
+  const { participant, writer } = await d.writer(stored(KEEP_ALL, LOSSLESS), { services: 2 });
+  await send(writer, "a1 a2");
+  await writer.wait_for_acknowledgments(PATIENCE);
+  await first.close();
+  await send(writer, "a3");
+  await d.service({ directory });
+  await d.pass(2);
+  expect(namesOf(live.reader.take())).toBe("a1 a2 a3");
+  await participant.close();
+  expect(await d.served(PERSISTENT)).toBe("a1 a2 a3");
+});
+
+test("what is forgotten stays so, and a restart does not prolong the cleanup delay", async () => {
+  const d = domain();
+  const directory = scratchDirectory();
+  const first = await d.service({ directory });
+  const { participant, writer } = await d.writer(stored({ service_cleanup_delay: dds.seconds(10) }));
+  await send(writer, "a1 b1 b2");
+  await writer.dispose(message("a"));
+  await participant.close();
+  await d.pass(6);
+  expect(await d.served()).toBe("a1 a- b2");
+  await first.close();
+  await d.pass(6);
+  await d.service({ directory });
+  expect(await d.served()).toBe("b2");
+});
+
+test("a sample is acknowledged only once a copy of the file would have it", async () => {
+  const d = domain();
+  const [directory, snapshot] = [scratchDirectory(), scratchDirectory()];
+  await d.service({ directory });
+  const { writer } = await d.writer(stored());
+  await d.pass(1);
+  await send(writer, "a1");
+  await writer.wait_for_acknowledgments(PATIENCE);
+  cpSync(directory, snapshot, { recursive: true });
+  const elsewhere = domain();
+  await elsewhere.service({ directory: snapshot });
+  expect(await elsewhere.served()).toBe("a1");
+});
+
+describe("a store is refused, and left as it is", () => {
+  const rewrite = (change) => (file) => writeFileSync(file, change(readFileSync(file)));
+  const edit = (change) => async (file) => {
+    const database = open({ path: file, encoding: "binary", keyEncoding: "binary", overlappingSync: false });
+    database.transactionSync(() => void change(database));
+    await database.close();
+  };
+  const flipPayloadBit = (bytes) => {
+    bytes[bytes.indexOf(Buffer.from(range(100, 100)))] ^= 1;
+    return bytes;
+  };
+  const nextFormat = seal(0, encodeSummary({ format: 2, digest: 0 }));
+
+  test.each([
+    ["it is empty", rewrite(() => ""), "is damaged"],
+    ["it is another kind of file", rewrite(() => "id,seq\n1,2\n".repeat(1000)), "is damaged"],
+    ["it is cut short", rewrite((bytes) => bytes.subarray(0, 8192)), "is damaged"],
+    ["its pages are overwritten", rewrite((bytes) => bytes.fill(0xab, 8192)), "is damaged"],
+    ["a bit of a sample has flipped", rewrite(flipPayloadBit), "fails its checksum"],
+    ["a record is missing", edit((it) => it.removeSync([...it.getKeys({ reverse: true })][0])), "records are missing"],
+    ["it is newer", edit((it) => it.putSync(encodeKey(0), nextFormat)), "version 2, from a newer dcps"],
+  ])("when %s", async (_, spoil, text) => {
+    const { directory, file } = copyOfFixture();
+    await spoil(file);
+    const before = readFileSync(file);
+    const participant = await domain().network.factory.create_participant(0);
+    const error = await DurabilityService.start(participant, { directory }).catch((error) => error);
+    expect(error).toBeInstanceOf(dds.DdsError);
+    expect(error.message).toContain(text);
+    expect(error.message).toContain("durability.mdb");
+    expect(readFileSync(file).equals(before)).toBe(true);
+  });
+
+  test("when another service in this process has it", async () => {
+    const d = domain();
+    const directory = scratchDirectory();
+    await d.service({ directory });
+    await expect(d.service({ directory: `${directory}/.` })).rejects.toThrow("in use by another durability service");
+  });
+
+  test("when the directory is a file", async () => {
+    const { file } = copyOfFixture();
+    await expect(domain().service({ directory: file })).rejects.toThrow(`Cannot store data in ${file}`);
+  });
+});
