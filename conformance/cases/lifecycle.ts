@@ -58,6 +58,7 @@ export const lifespan = about("lifespan", [
     equal(unread.get_trigger_value(), true);
     await t.until(() => !unread.get_trigger_value());
     takes(reader, "");
+    await t.quiet();
     const before = reader.get_status_changes();
     const expired = t.watch(item("b1").label);
     const late = t.reader(qos.transientLocal);
