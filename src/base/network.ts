@@ -62,7 +62,9 @@ export interface Transport {
   choose(addresses: readonly Address[], heardFrom: string | undefined): Address | undefined;
   openUdp(address: Address): Link;
   /** Starts to receive what the peer sends us from `address`, and gives the link on which we send to it. */
-  openZmq(peer: GuidPrefix, address: Address): Link;
+  openZmq(peer: GuidPrefix, address: Address, curve?: CurvePeer): Link;
+  /** Under `network.security` alone: the link on which the peer has announced itself. There is no other way to it. */
+  secureLinkTo?(peer: GuidPrefix): Link;
   /** Lets what was sent leave, within a short bound, and releases everything. No callback follows. */
   close(): Promise<void>;
 }
@@ -86,6 +88,22 @@ export interface TransportOptions {
   /** Each `host` or `host:port`. */
   readonly peers: readonly string[];
   readonly zmq: boolean;
+  /** Puts ZeroMQ under CURVE. Each `openZmq` must then name the peer's key. */
+  readonly curve?: CurveKeys;
+}
+
+/** Each key is 64 lower-case hexadecimal digits. */
+export interface CurveKeys {
+  readonly publicKey: string;
+  readonly secretKey: string;
+  /** The public keys that may connect to us. */
+  readonly allowed: ReadonlySet<string>;
+}
+
+export interface CurvePeer {
+  readonly publicKey: string;
+  /** Gets what the holder of that key sends on this link, in place of the transport's listener. */
+  onMessage(message: Message): void;
 }
 
 export interface Network {

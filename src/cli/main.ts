@@ -19,6 +19,7 @@ const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   echo: { summary: "Print a topic's samples as JSON Lines", load: () => import("./echo.js") },
   pub: { summary: "Publish samples given as JSON", load: () => import("./pub.js") },
   perf: { summary: "Measure throughput and round trips between two processes", load: () => import("./perf.js") },
+  keygen: { summary: "Make a key for network.security", load: () => import("./keygen.js") },
 };
 
 async function run(args: readonly string[]): Promise<void> {

@@ -12,6 +12,10 @@ export interface Mistake {
   readonly message: string;
 }
 
+/** What a secret key starts with in its file, so that one pasted into the wrong place is known for what it is. */
+export const SECRET_KEY_MARK = "dcps_secret_";
+const SECRET_KEYS = new RegExp(`${SECRET_KEY_MARK}[0-9a-f]+`, "gi");
+
 let ajv: Ajv | undefined;
 
 function loadAjv(): Ajv {
@@ -65,8 +69,16 @@ export function formatPath(path: Path): string {
   return steps.join("").slice(1) || "the top level";
 }
 
+export function hideSecretKeys(text: string): string {
+  return text.replace(SECRET_KEYS, "[a secret key]");
+}
+
 /** A user's value, short and on one line, with control characters escaped. */
 export function formatValue(value: unknown): string {
+  return hideSecretKeys(abridge(value));
+}
+
+function abridge(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value.length > 80 ? `${value.slice(0, 80)}…` : value);
   return inspect(value, { depth: 1, maxArrayLength: 8, maxStringLength: 80, breakLength: Infinity });
 }

@@ -1,4 +1,5 @@
 import { createReadStream } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
@@ -18,6 +19,8 @@ export interface DocumentFormat extends FieldRules {
 /** Settings that fit their schema, and where each came from. */
 export interface Document<Data> {
   readonly data: Data;
+  /** What its relative paths start from. */
+  readonly directory: string;
   /** Each field that was skipped, with its line. */
   readonly skipped: readonly string[];
   /** `file:line`, to begin a message with. */
@@ -30,6 +33,7 @@ export async function readDocument<Data>(location: string | URL, format: Documen
   const text = await readText(file);
   return interpret(
     file,
+    resolve(dirname(file)),
     () => parseTree(text),
     format,
     (line) => `${file}:${line}`,
@@ -40,6 +44,7 @@ export async function readDocument<Data>(location: string | URL, format: Documen
 export function documentOf<Data>(name: string, settings: object, format: DocumentFormat): Promise<Document<Data>> {
   return interpret(
     name,
+    process.cwd(),
     () => parseTree(JSON.stringify(settings)),
     format,
     () => name,
@@ -52,6 +57,7 @@ export function mistakeIn(document: Document<unknown>, path: Path, message: stri
 
 async function interpret<Data>(
   name: string,
+  directory: string,
   parse: () => Promise<Tree>,
   format: DocumentFormat,
   place: (line: number) => string,
@@ -65,6 +71,7 @@ async function interpret<Data>(
     if (mistake) throw new LineMistake(shaper.lineOf(mistake.path), mistake.message);
     return {
       data: data as Data,
+      directory,
       skipped: shaper.skipped.map((field) => `${formatValue(field.name)} (line ${field.line})`),
       placeOf: (path) => place(shaper.lineOf(path)),
     };
@@ -78,7 +85,7 @@ async function interpret<Data>(
   }
 }
 
-async function readText(file: string): Promise<string> {
+export async function readText(file: string): Promise<string> {
   const refuse = (message: string, cause?: unknown) =>
     new DdsError(RETCODE_BAD_PARAMETER, `${file}: ${message}`, { cause });
   let bytes: Buffer;

@@ -19,7 +19,7 @@ const ANNOUNCEMENTS_PER_LEASE = 6;
 
 /** Tells the domain that this participant is here: often at first, then well within its lease. */
 export class Announcer {
-  readonly #encoder: ChangeEncoder;
+  readonly #encoder: AnnouncementEncoder;
   readonly #timer: Timer;
   #messageWith: (unicast: readonly Address[]) => Buffer = () => Buffer.alloc(0);
   #sn = 0;
@@ -31,7 +31,7 @@ export class Announcer {
     private readonly transport: Transport,
     private readonly peers: () => Iterable<RemotePeer>,
   ) {
-    this.#encoder = new ChangeEncoder(PARTICIPANT_ANNOUNCER, Infinity, router.reactor.clock);
+    this.#encoder = new AnnouncementEncoder(router);
     this.#timer = new Timer(router.reactor, () => this.#announce());
   }
 
@@ -41,7 +41,8 @@ export class Announcer {
     this.#messageWith = (unicast) => {
       const key = unicast.map(({ host }) => host).join();
       const addresses = { discoveryAddresses: unicast, dataAddresses: unicast };
-      const message = messages.get(key) ?? this.#encode("sample", encodeParticipantData({ ...data, ...addresses }));
+      const message =
+        messages.get(key) ?? this.#encoder.encode(this.#sn, "sample", encodeParticipantData({ ...data, ...addresses }));
       messages.set(key, message);
       return message;
     };
@@ -51,7 +52,7 @@ export class Announcer {
   }
 
   announceTo(peer: RemotePeer): void {
-    const { link } = peer.udp;
+    const { link } = peer.announcements;
     link.send([this.#messageWith(this.transport.unicastFor(link.address.host))]);
   }
 
@@ -61,9 +62,14 @@ export class Announcer {
     const guid = guidOf(this.router.prefix, PARTICIPANT_ENTITY);
     const key = ParameterWriter.payload().begin(Pid.PARTICIPANT_GUID).hex(guid).finish();
     this.#sn++;
-    const goodbye = this.#encode("key", key, encodeInlineQos({ keyHash: guid, status: DISPOSED | UNREGISTERED }));
+    const goodbye = this.#encoder.encode(
+      this.#sn,
+      "key",
+      key,
+      encodeInlineQos({ keyHash: guid, status: DISPOSED | UNREGISTERED }),
+    );
     this.#messageWith = () => goodbye;
-    for (const peer of this.peers()) if (peer.control !== peer.udp) peer.control.link.send([goodbye]);
+    for (const peer of this.peers()) if (peer.control !== peer.announcements) peer.control.link.send([goodbye]);
     this.#sendToAll();
   }
 
@@ -78,11 +84,20 @@ export class Announcer {
     this.transport.announce(this.#messageWith);
     for (const peer of this.peers()) this.announceTo(peer);
   }
+}
 
-  #encode(kind: PayloadKind, payload: Buffer, inlineQos?: Buffer): Buffer {
+export class AnnouncementEncoder {
+  readonly #changes: ChangeEncoder;
+
+  constructor(private readonly router: Router) {
+    this.#changes = new ChangeEncoder(PARTICIPANT_ANNOUNCER, Infinity, router.reactor.clock);
+  }
+
+  /** Gives a whole message. */
+  encode(sn: number, kind: PayloadKind, payload: Buffer, inlineQos?: Buffer): Buffer {
     const { clock } = this.router.reactor;
     const time = timeOf(clock.wallTime(clock.now()));
-    const { bytes, start, end } = this.#encoder.encode(this.#sn, kind, payload, inlineQos, time);
+    const { bytes, start, end } = this.#changes.encode(sn, kind, payload, inlineQos, time);
     return Buffer.concat([messageHeader(this.router.prefix), bytes.subarray(start, end)]);
   }
 }

@@ -32,6 +32,7 @@ export function encodeParticipantData(data: ParticipantData): Buffer {
   out.begin(Pid.VENDOR_ID).raw([data.vendorId >> 8, data.vendorId & 0xff]);
   out.begin(Pid.PARTICIPANT_GUID).hex(guidOf(data.prefix, PARTICIPANT_ENTITY));
   out.begin(Pid.DOMAIN_ID).int32(data.domainId ?? 0);
+  if (data.domainTag) out.begin(Pid.DOMAIN_TAG).string(data.domainTag);
   out.begin(Pid.ENTITY_NAME).string(data.name);
   out.begin(Pid.PARTICIPANT_LEASE_DURATION).duration(data.lease);
   out.begin(Pid.BUILTIN_ENDPOINT_SET).int32(data.builtinEndpoints);

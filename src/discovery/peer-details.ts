@@ -25,7 +25,7 @@ const VENDORS = new Map([
 ]);
 
 /** @internal */
-export function detailsOf({ prefix, data, isDcps, control, udp }: RemotePeer): ParticipantDetails {
+export function detailsOf({ prefix, data, isDcps, control }: RemotePeer): ParticipantDetails {
   const { properties, vendorId } = data;
   const { host, port } = control.link.address;
   return {
@@ -34,7 +34,7 @@ export function detailsOf({ prefix, data, isDcps, control, udp }: RemotePeer): P
     name: data.name || (properties.get("__ProcessName") ?? ""),
     host: hostNameOf(properties) ?? properties.get("__Hostname") ?? "",
     vendor: isDcps ? "dcps" : (VENDORS.get(vendorId) ?? `0x${vendorId.toString(16).padStart(4, "0")}`),
-    link: control === udp ? "udp" : "zmq",
+    link: control.link.kind === "zmq" ? "zmq" : "udp",
     address: `${host}:${port}`,
   };
 }

@@ -24,6 +24,14 @@ export function ownProperties(hostName: string, unicast: readonly Address[], zmq
   return zmqPort === undefined ? properties : properties.set(ZMQ_PORT, String(zmqPort));
 }
 
+export function zmqOnlyProperties(zmqPort: number | undefined): Properties {
+  return new Map([
+    [WIRE, WIRE_VERSION],
+    [LINKS, "zmq"],
+    [ZMQ_PORT, String(zmqPort)],
+  ]);
+}
+
 export function speaksOurWire(properties: Properties): boolean {
   return properties.get(WIRE)?.split(",").includes(WIRE_VERSION) ?? false;
 }

@@ -168,6 +168,14 @@ export interface NetworkLimits {
   max_endpoints: number;
 }
 
+/** Encrypts a participant's traffic, and admits only the holders of listed keys. It is not OMG DDS Security. */
+export interface NetworkSecurity {
+  /** The path of a file from `dcps keygen`. */
+  secret_key_file: string;
+  /** The public keys to admit, as `dcps keygen` printed them. The participant's own counts only if it is listed. */
+  allowed_keys: string[];
+}
+
 /** How a participant reaches others. It is not part of the standard, and is fixed once the participant is enabled. */
 export interface NetworkQosPolicy {
   /** Shown by tools. Default: the script's file name. */
@@ -183,4 +191,6 @@ export interface NetworkQosPolicy {
   /** `"udp"` is plain RTPS over UDP only. Default `"zmq"`. */
   transport: "zmq" | "udp";
   limits: NetworkLimits;
+  /** Default: none, so that anyone who can reach the participant may read and write. */
+  security?: NetworkSecurity;
 }

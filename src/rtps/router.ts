@@ -14,7 +14,7 @@ import type { WriterProxy } from "./writer-proxy.js";
 export interface Sender {
   prefix: GuidPrefix;
   vendorId: number;
-  /** Where a datagram came from. Undefined for any other link. */
+  /** Where a datagram or a message on a secure link came from. Undefined for any other link. */
   host: string | undefined;
 }
 
@@ -35,6 +35,7 @@ export class Router implements SubmessageHandler {
   readonly #writers = new Map<EntityId, MatchedReaders>();
   readonly #proxies = new Map<GuidPrefix, Map<EntityId, ProxySet>>();
   readonly #sender: Sender = { prefix: "", vendorId: 0, host: undefined };
+  #provenSender: GuidPrefix | undefined;
   #senderProxies: ReadonlyMap<EntityId, ProxySet> | undefined;
 
   constructor(
@@ -87,10 +88,11 @@ export class Router implements SubmessageHandler {
     }
   }
 
-  /** Handles one message, as a turn. With `isShared`, others can see its bytes. */
-  receive(message: Message, host: string | undefined, isShared: boolean): void {
+  /** Handles one message, as a turn. With `isShared`, others can see its bytes. It may speak only for `provenSender`. */
+  receive(message: Message, host: string | undefined, isShared: boolean, provenSender?: GuidPrefix): void {
     this.reactor.turn(() => {
       this.#sender.host = host;
+      this.#provenSender = provenSender;
       this.dropIfMalformed(() => this.#parser.parse(message, isShared));
     });
   }
@@ -106,6 +108,9 @@ export class Router implements SubmessageHandler {
   }
 
   onSource(prefix: GuidPrefix, vendorId: number): void {
+    if (this.#provenSender !== undefined && prefix !== this.#provenSender) {
+      throw new MalformedError("A message on one peer's link names another as its source");
+    }
     this.#sender.prefix = prefix;
     this.#sender.vendorId = vendorId;
     this.#senderProxies = this.#proxies.get(prefix);

@@ -1,3 +1,4 @@
+import { DdsError, RETCODE_UNSUPPORTED } from "../base/errors.js";
 import type { GuidPrefix, Network, Transport, TransportListener, TransportOptions } from "../base/network.js";
 import { type Conditions, Medium } from "./medium.js";
 import { seededRandom } from "./random.js";
@@ -33,6 +34,10 @@ export class VirtualNetwork implements Network {
   }
 
   async open(options: TransportOptions, listener: TransportListener): Promise<Transport> {
+    if (options.curve) {
+      const message = "A SimulatedNetwork neither encrypts nor checks keys. Leave network.security out in simulations.";
+      throw new DdsError(RETCODE_UNSUPPORTED, message);
+    }
     const domain = this.#domains.get(options.domainId) ?? new Map();
     this.#domains.set(options.domainId, domain);
     return new VirtualTransport(this.medium, domain, options, listener);

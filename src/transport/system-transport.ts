@@ -1,6 +1,7 @@
 import { DdsError, RETCODE_ERROR, RETCODE_PRECONDITION_NOT_MET } from "../base/errors.js";
 import type {
   Address,
+  CurvePeer,
   GuidPrefix,
   Link,
   Message,
@@ -9,6 +10,7 @@ import type {
   TransportOptions,
 } from "../base/network.js";
 import { noteReceived } from "./buffer-collector.js";
+import { Curve } from "./curve.js";
 import { type Interface, scanInterfaces, selectInterfaces } from "./interfaces.js";
 import { ZMQ_LIMITS } from "./link-limits.js";
 import type { Peer } from "./peers.js";
@@ -26,6 +28,8 @@ export class SystemTransport implements Transport {
   unicast: readonly Address[] = [];
   readonly multicast: readonly Address[];
   readonly #udp: UdpSockets;
+  readonly #curve: Curve | undefined;
+  readonly #zmq: Zmq | undefined;
   readonly #publisher: ZmqPublisher | undefined;
   readonly #subscribers = new Set<ZmqSubscriber>();
   #attached: readonly Interface[] = [];
@@ -38,11 +42,13 @@ export class SystemTransport implements Transport {
   constructor(
     private readonly options: TransportOptions,
     private readonly peers: readonly Peer[],
-    private readonly zmq: Zmq | undefined,
+    zmq: Zmq | undefined,
   ) {
     this.multicast = options.multicast ? [discoveryGroup(options.domainId)] : [];
     this.#udp = new UdpSockets(options, (datagram, host) => this.#receive([datagram], host));
-    this.#publisher = zmq && new ZmqPublisher(zmq, (peer) => this.#listener?.onZmqReady(peer));
+    this.#curve = zmq && options.curve && new Curve(zmq, options.curve);
+    this.#zmq = this.#curve?.zmq ?? zmq;
+    this.#publisher = this.#zmq && new ZmqPublisher(this.#zmq, (peer) => this.#listener?.onZmqReady(peer), this.#curve);
   }
 
   get zmqPort(): number | undefined {
@@ -80,14 +86,20 @@ export class SystemTransport implements Transport {
     return this.#udp.openLink(address);
   }
 
-  openZmq(peer: GuidPrefix, address: Address): Link {
+  openZmq(peer: GuidPrefix, address: Address, curve?: CurvePeer): Link {
     const publisher = this.#publisher;
-    if (!this.zmq || !publisher) {
+    if (!this.#zmq || !publisher) {
       throw new DdsError(RETCODE_PRECONDITION_NOT_MET, 'There is no ZeroMQ link under transport: "udp".');
     }
     const destination = Buffer.from(peer, "hex");
     const ownPrefix = Buffer.from(this.options.guidPrefix, "hex");
-    const subscriber = new ZmqSubscriber(this.zmq, ownPrefix, address, (message) => this.#receive(message, undefined));
+    const subscriber = new ZmqSubscriber(
+      this.#zmq,
+      ownPrefix,
+      address,
+      (message) => this.#receive(message, undefined, curve),
+      this.#curve?.clientOptions(curve?.publicKey),
+    );
     const close = () => void subscriber.close().then(() => this.#subscribers.delete(subscriber));
     this.#subscribers.add(subscriber);
     if (this.#closing) close();
@@ -100,8 +112,8 @@ export class SystemTransport implements Transport {
     };
   }
 
-  #receive(message: Message, host: string | undefined): void {
-    this.#listener?.onMessage(message, host);
+  #receive(message: Message, host: string | undefined, curve?: CurvePeer): void {
+    if (this.#listener) (curve ?? this.#listener).onMessage(message, host);
     for (const piece of message) noteReceived(piece.length);
   }
 
@@ -116,6 +128,7 @@ export class SystemTransport implements Transport {
     const subscribersEnded = [...this.#subscribers].map((subscriber) => subscriber.close());
     await this.#rescanning;
     await Promise.all([this.#udp.close(), this.#publisher?.close(), ...subscribersEnded]);
+    await this.#curve?.close();
   }
 
   async #rescan(): Promise<void> {

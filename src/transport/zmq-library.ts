@@ -29,7 +29,7 @@ let loading: Promise<Zmq> | undefined;
 /** Loads the addon when it is first needed, so that everything else works where it cannot load. */
 export function loadZmq(): Promise<Zmq> {
   loading ??= import("zeromq").then(
-    (library) => ({ library, context: new library.Context({ maxSockets: MAX_SOCKETS, blocky: false }) }),
+    (library) => ({ library, context: newContext(library) }),
     (cause: Error) => {
       throw new DdsError(
         RETCODE_UNSUPPORTED,
@@ -40,6 +40,10 @@ export function loadZmq(): Promise<Zmq> {
     },
   );
   return loading;
+}
+
+export function newContext(library: Zmq["library"]): Context {
+  return new library.Context({ maxSockets: MAX_SOCKETS, blocky: false });
 }
 
 /** Resolves once a closed socket is gone: what it had queued has reached the system, or its linger is over. */

@@ -1,5 +1,6 @@
 import type { XPublisher } from "zeromq";
 import type { GuidPrefix, Message } from "../base/network.js";
+import type { Curve } from "./curve.js";
 import { PREFIX_BYTES, toParts } from "./zmq-framing.js";
 import { COMMON_OPTIONS, receiveAll, whenEnded, type Zmq } from "./zmq-library.js";
 
@@ -14,9 +15,10 @@ export class ZmqPublisher {
   readonly #ended: Promise<void>;
   readonly #hosts = new Set<string>();
 
-  constructor({ library, context }: Zmq, onSubscribed: (peer: GuidPrefix) => void) {
+  constructor({ library, context }: Zmq, onSubscribed: (peer: GuidPrefix) => void, curve?: Curve) {
     this.#socket = new library.XPublisher({
       ...COMMON_OPTIONS,
+      ...curve?.serverOptions(),
       context,
       // Repeats matter: each is a peer that has reconnected.
       verbosity: "allSubsUnsubs",

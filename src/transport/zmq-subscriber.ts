@@ -1,5 +1,6 @@
 import type { Subscriber } from "zeromq";
 import type { Address, Message } from "../base/network.js";
+import { CURVE_OVERHEAD_BYTES, type CurveClientOptions } from "./curve.js";
 import { ZMQ_LIMITS } from "./link-limits.js";
 import { fromParts, PREFIX_BYTES } from "./zmq-framing.js";
 import { COMMON_OPTIONS, receiveAll, whenEnded, type Zmq } from "./zmq-library.js";
@@ -17,6 +18,7 @@ export class ZmqSubscriber {
     private readonly ownPrefix: Buffer,
     private readonly address: Address,
     private readonly onMessage: (message: Message) => void,
+    private readonly curve?: CurveClientOptions,
   ) {
     this.#open();
   }
@@ -40,8 +42,9 @@ export class ZmqSubscriber {
   #connect(): void {
     const socket = new this.zmq.library.Subscriber({
       ...COMMON_OPTIONS,
+      ...this.curve,
       context: this.zmq.context,
-      maxMessageSize: PREFIX_BYTES + ZMQ_LIMITS.maxMessageBytes,
+      maxMessageSize: PREFIX_BYTES + ZMQ_LIMITS.maxMessageBytes + (this.curve ? CURVE_OVERHEAD_BYTES : 0),
       receiveHighWaterMark: 256,
       reconnectInterval: 50,
       reconnectMaxInterval: RETRY_MS,

@@ -1,11 +1,13 @@
 import { DdsError, RETCODE_OUT_OF_RESOURCES } from "../../base/errors.js";
-import type { Network, Transport } from "../../base/network.js";
+import type { Network, Transport, TransportListener } from "../../base/network.js";
 import { Reactor } from "../../base/reactor.js";
 import { Discovery, type DiscoveryListener } from "../../discovery/discovery.js";
 import type { DomainParticipantQos } from "../../qos/entity-qos.js";
 import type { NetworkLimits } from "../../qos/policies.js";
 import type { EntityId } from "../../rtps/protocol.js";
 import { Router } from "../../rtps/router.js";
+import { loadIdentity } from "../../security/identity.js";
+import { SecureTransport } from "../../security/secure-transport.js";
 import type { Context, Lingering } from "../infrastructure/context.js";
 
 const MAX_ENTITY_KEY = 0xffffff;
@@ -31,8 +33,9 @@ export class Runtime implements Context {
     qos: DomainParticipantQos,
     listener: RuntimeListener,
   ): Promise<Runtime> {
-    const { interface: interfaces, multicast, peers, transport } = qos.network;
-    const guidPrefix = network.newGuidPrefix();
+    const { interface: interfaces, multicast, peers, transport, security } = qos.network;
+    const identity = security && (await loadIdentity(security));
+    const guidPrefix = identity?.prefix ?? network.newGuidPrefix();
     const router = new Router(guidPrefix, new Reactor(network.clock), qos.network.limits.max_reassembly_bytes);
     const options = {
       domainId,
@@ -42,11 +45,14 @@ export class Runtime implements Context {
       peers,
       zmq: transport === "zmq",
     };
-    const sockets = await network.open(options, {
+    const events: TransportListener = {
       onMessage: (message, host) => router.receive(message, host, false),
       onZmqReady: (peer) => router.reactor.turn(() => discovery.onLinkReady(peer)),
       onAddressesChanged: () => router.reactor.turn(() => router.listener && discovery.announce()),
-    });
+    };
+    const sockets = await (identity
+      ? SecureTransport.open(network, options, events, identity, router)
+      : network.open(options, events));
     const discovery: Discovery = new Discovery(domainId, network.hostName, qos, router, sockets, listener);
     return new Runtime(router, sockets, discovery, qos.network.limits, listener);
   }

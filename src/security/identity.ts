@@ -1,0 +1,36 @@
+import { createHash, randomBytes } from "node:crypto";
+import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
+import type { CurveKeys, GuidPrefix } from "../base/network.js";
+import type { NetworkSecurity } from "../qos/policies.js";
+import { readKeyFile } from "./key-file.js";
+import { isWeak } from "./keys.js";
+
+const SALT_BYTES = 16;
+
+/** Who a participant is, and whom it admits. */
+export interface Identity {
+  readonly keys: CurveKeys;
+  /** Tells apart the participants that share a key. It is no secret. */
+  readonly salt: string;
+  readonly prefix: GuidPrefix;
+}
+
+/** `security` has passed the checks of its form. */
+export async function loadIdentity(security: NetworkSecurity): Promise<Identity> {
+  const { publicKey, secretKey } = await readKeyFile(security.secret_key_file).catch((cause: Error) => {
+    throw new DdsError(RETCODE_BAD_PARAMETER, `network.security.secret_key_file ${cause.message}`, { cause });
+  });
+  const allowed = security.allowed_keys.map((key) => key.trim().toLowerCase());
+  for (const [index, key] of allowed.entries()) {
+    if (key !== secretKey && !isWeak(key, secretKey)) continue;
+    const message = `network.security.allowed_keys[${index}] is not a public key. Give one that "dcps keygen" printed.`;
+    throw new DdsError(RETCODE_BAD_PARAMETER, message);
+  }
+  const salt = randomBytes(SALT_BYTES).toString("hex");
+  return { keys: { publicKey, secretKey, allowed: new Set(allowed) }, salt, prefix: derivePrefix(publicKey, salt) };
+}
+
+/** The vendor id, then 80 bits of a hash: to take another key's prefix, a peer would have to find a salt that fits. */
+export function derivePrefix(publicKey: string, salt: string): GuidPrefix {
+  return `0000${createHash("sha256").update(`dcps prefix ${publicKey} ${salt}`).digest("hex").slice(0, 20)}`;
+}

@@ -1,0 +1,141 @@
+import type {
+  Address,
+  GuidPrefix,
+  Link,
+  Message,
+  Network,
+  Transport,
+  TransportListener,
+  TransportOptions,
+} from "../base/network.js";
+import { trace } from "../base/trace.js";
+import { AnnouncementEncoder } from "../discovery/announcer.js";
+import { encodeParticipantData } from "../discovery/participant-data.js";
+import { zmqPortOf } from "../discovery/wire-properties.js";
+import type { Router } from "../rtps/router.js";
+import { announcementIn, beaconOf, claimedKeyOf } from "./beacon.js";
+import { Calls } from "./calls.js";
+import type { Identity } from "./identity.js";
+
+/**
+ * Stands between a participant and its sockets, so that the protocol can neither send nor receive a datagram.
+ * UDP carries only beacons, and all that a beacon can do is start a call. The real announcements go on the links.
+ */
+export class SecureTransport implements Transport {
+  readonly #calls: Calls;
+  readonly #encoder: AnnouncementEncoder;
+  #announcement: Buffer | undefined;
+
+  static async open(
+    network: Network,
+    options: TransportOptions,
+    listener: TransportListener,
+    identity: Identity,
+    router: Router,
+  ): Promise<Transport> {
+    const sockets = await network.open(
+      { ...options, curve: identity.keys },
+      {
+        ...listener,
+        onMessage: (datagram, host) => router.dropIfMalformed(() => secure.#onDatagram(datagram, host)),
+        onZmqReady(peer) {
+          for (const link of secure.#calls.linksTo(peer)) secure.#announceOn(link);
+          listener.onZmqReady(peer);
+        },
+      },
+    );
+    const secure: SecureTransport = new SecureTransport(sockets, options.domainId, identity, router);
+    return secure;
+  }
+
+  private constructor(
+    private readonly sockets: Transport,
+    private readonly domainId: number,
+    private readonly identity: Identity,
+    private readonly router: Router,
+  ) {
+    this.#calls = new Calls(sockets, router);
+    this.#encoder = new AnnouncementEncoder(router);
+  }
+
+  get unicast(): readonly Address[] {
+    return this.sockets.unicast;
+  }
+
+  get multicast(): readonly Address[] {
+    return this.sockets.multicast;
+  }
+
+  get zmqPort(): number | undefined {
+    return this.sockets.zmqPort;
+  }
+
+  /** All of them: the peer has already chosen the one that it called. */
+  unicastFor(): readonly Address[] {
+    return this.unicast;
+  }
+
+  announce(messageWith: (unicast: readonly Address[]) => Buffer): void {
+    this.#announcement = messageWith(this.unicast);
+    const calls = this.#calls.all;
+    for (const { peer, link } of calls) if (!this.#calls.isAnswered(peer)) this.#announceOn(link);
+    if (!this.#isInDomain) return;
+    this.sockets.announce((unicast) => this.#beacon(unicast));
+    for (const { udp } of calls) this.#beckon(udp);
+  }
+
+  choose(addresses: readonly Address[], heardFrom: string | undefined): Address | undefined {
+    return this.sockets.choose(addresses, heardFrom);
+  }
+
+  secureLinkTo(peer: GuidPrefix): Link {
+    return this.#calls.take(peer);
+  }
+
+  openUdp(): never {
+    throw new Error("A secure participant has no plain links");
+  }
+
+  readonly openZmq = this.openUdp;
+
+  close(): Promise<void> {
+    return this.sockets.close();
+  }
+
+  /** False until the participant is enabled, and once it has said goodbye. */
+  get #isInDomain(): boolean {
+    return this.router.listener !== undefined;
+  }
+
+  #onDatagram(datagram: Message, host: string | undefined): void {
+    const { prefix, keys } = this.identity;
+    const beacon = this.#isInDomain && announcementIn(datagram, prefix);
+    if (!beacon || beacon.domainId !== this.domainId) return;
+    if (beacon.prefix === prefix || this.#calls.isAnswered(beacon.prefix)) return;
+    const key = claimedKeyOf(beacon);
+    if (key === undefined || !keys.allowed.has(key)) {
+      trace("participant %s at %s is not admitted: its key is %j", beacon.prefix, host, key ?? "missing");
+      return;
+    }
+    const address = this.choose(beacon.discoveryAddresses, host);
+    const port = zmqPortOf(beacon.properties);
+    const call = address && port && this.#calls.place(beacon.prefix, key, address, port);
+    if (!call) return;
+    // It may not have heard of us yet, or it may have called first and be waiting.
+    this.#beckon(call.udp);
+    this.#announceOn(call.link);
+  }
+
+  #announceOn(link: Link): void {
+    if (this.#announcement) link.send([this.#announcement]);
+  }
+
+  #beckon(udp: Link): void {
+    udp.send([this.#beacon(this.sockets.unicastFor(udp.address.host))]);
+  }
+
+  #beacon(unicast: readonly Address[]): Buffer {
+    const data = beaconOf(this.identity, this.domainId, unicast, this.zmqPort);
+    return this.#encoder.encode(1, "sample", encodeParticipantData(data));
+  }
+}
