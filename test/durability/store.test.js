@@ -99,6 +99,21 @@ test("a sample is acknowledged only once a copy of the file would have it", asyn
   expect(await elsewhere.served()).toBe("a1");
 });
 
+test("a service that dies has acknowledged nothing by that, and the next one stores what it missed", async () => {
+  const d = domain();
+  const dying = await d.service({ directory: scratchDirectory() });
+  const [waiting, leaving] = [await d.writer(stored()), await d.writer(stored())];
+  d.network.crash(dying);
+  await send(waiting.writer, "a1");
+  await send(leaving.writer, "b1");
+  await expect(waiting.writer.wait_for_acknowledgments(dds.seconds(15))).rejects.toThrow("TIMEOUT");
+  expect(await leaving.participant.close()).toEqual({ undelivered: 1 });
+  await d.service({ directory: scratchDirectory() });
+  await waiting.writer.wait_for_acknowledgments(PATIENCE);
+  d.network.crash(waiting.participant);
+  expect(await d.served()).toBe("a1");
+});
+
 describe("a store is refused, and left as it is", () => {
   const rewrite = (change) => (file) => writeFileSync(file, change(readFileSync(file)));
   const edit = (change) => async (file) => {

@@ -124,7 +124,7 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
     const { outflow } = publication;
     const written = outflow.nextSn - 1;
     // Writes that were waiting may fail, and then there is less to wait for.
-    const missing = () => Math.min(written, outflow.nextSn - 1) - outflow.writer.acknowledged;
+    const missing = () => Math.min(written, outflow.nextSn - 1) - publication.acknowledged;
     const explain = () =>
       `readers of ${this.label} to acknowledge ${missing()} more changes. One is slow, full or gone.`;
     const { clock } = this.context.reactor;

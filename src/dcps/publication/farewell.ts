@@ -10,6 +10,7 @@ const LAST_WORDS_MS = 500;
 export interface FarewellSteps {
   /** Whether a durability service may still come for the data, which unregistering would take from it. */
   awaitsService(): boolean;
+  acknowledged(): number;
   unregisterAll(): void;
   withdraw(): void;
 }
@@ -79,7 +80,7 @@ export class Farewell implements Lingering {
 
   #giveUp(): void {
     const { outflow } = this;
-    this.countUndelivered(outflow.writer.acknowledged + 1);
+    this.countUndelivered(this.steps.acknowledged() + 1);
     this.#undelivered += outflow.failWaiting(writerDeleted());
     this.#unregister();
     outflow.sendNow();

@@ -70,6 +70,11 @@ export class Publication implements MatchListener<"reader"> {
     return this.#safekeeping?.awaitsService ?? false;
   }
 
+  /** The last change that every reliable reader has acknowledged, and that no service has failed to store. */
+  get acknowledged(): number {
+    return Math.min(this.outflow.writer.acknowledged, (this.#safekeeping?.unstoredFrom ?? Infinity) - 1);
+  }
+
   setQos(qos: OfferedQos): void {
     this.outflow.setQos(qos);
     this.maker.setQos(qos);
@@ -114,8 +119,8 @@ export class Publication implements MatchListener<"reader"> {
     if (!this.readers.delete(reader.handle)) return;
     if (why === "lost" && proxy?.terms.reliable) this.#farewell?.countUndelivered(proxy.neededFrom);
     if (why === "ignored") writer.namesEveryReader = true;
-    writer.removeReader(reader.data.guid);
     this.#safekeeping?.onUnmatched(reader);
+    writer.removeReader(reader.data.guid);
     this.statuses.matched.update({ current_count: -1 }, { last_subscription_handle: reader.handle });
   }
 
@@ -132,7 +137,8 @@ export class Publication implements MatchListener<"reader"> {
     group.remove(this.maker);
     outflow.group = new ChangeGroup();
     const steps = {
-      awaitsService: () => this.awaitsService,
+      awaitsService: () => this.awaitsService || this.#safekeeping?.unstoredFrom !== undefined,
+      acknowledged: () => this.acknowledged,
       unregisterAll: () => this.maker.unregisterAll(),
       withdraw: () => this.#withdraw(),
     };

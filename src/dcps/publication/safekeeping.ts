@@ -13,6 +13,8 @@ const CHECK_PERIOD_MS = 50;
 
 /** A TRANSIENT or PERSISTENT writer's dealings with the durability services of its domain. */
 export class Safekeeping {
+  /** The first PERSISTENT change that the last service left without storing. Its leaving is no acknowledgement. */
+  unstoredFrom: number | undefined;
   /** The services' readers, each with the last change written before it matched. */
   readonly #keepers = new Map<Endpoint<"reader">, number>();
   readonly #createdAt: number;
@@ -52,12 +54,19 @@ export class Safekeeping {
     if (!reader.data.properties.has(KEEPS)) return;
     this.#keepers.set(reader, this.writer.log.lastSn);
     this.#wasKept = true;
+    this.unstoredFrom = undefined;
     this.context.reactor.soon(this.#announce);
     this.writer.onProgress();
   }
 
+  /** Call while the writer still has the reader. */
   onUnmatched(reader: Endpoint<"reader">): void {
-    if (this.#keepers.delete(reader)) this.context.reactor.soon(this.#announce);
+    if (!this.#keepers.delete(reader)) return;
+    this.context.reactor.soon(this.#announce);
+    const proxy = this.writer.readers.get(reader.data.guid);
+    const isStored = this.endpoint.data.qos.durability.kind === PERSISTENT_DURABILITY_QOS && proxy?.terms.reliable;
+    const isLast = this.#keepers.size === 0;
+    if (isStored && isLast && proxy.neededFrom <= this.writer.log.lastSn) this.unstoredFrom = proxy.neededFrom;
   }
 
   /** DUR-7. */

@@ -62,7 +62,7 @@ test.each([1000, 700_000])("a full disk is reported, and loses nothing acknowled
   const writer = client(35, "write", 1, 100_000, bytes, bytes > 1000 ? 1 : 50);
   expect(await running.exit).toBe(1);
   expect(running.stderr).toMatch(/\ndcps: OUT_OF_RESOURCES: The disk is full.*\n$/);
-  await writer.exit;
+  await writer.stop("SIGKILL");
   expect(acknowledgedBy(writer)).toBeGreaterThan(0);
   rmSync(ballast);
   await service(35, directory);
