@@ -24,6 +24,13 @@ function compileValidator(type: AggregateType): ValidateFunction {
   return validate;
 }
 
+/** What one of the schema's patterns stands for. */
+function inWords(pattern: string): string {
+  if (pattern.includes("NaN")) return 'a number with no quotes, or "NaN", "Infinity", "-Infinity" or "-0"';
+  if (pattern.includes("A-Z")) return "base64, or an array of bytes";
+  return pattern.includes(".") ? "a decimal number" : "a whole number that fits its type";
+}
+
 function explain(type: AggregateType, { instancePath, keyword, params, message, data, parentSchema }: ErrorObject) {
   const steps = instancePath.split("/").slice(1);
   const path = (...last: string[]) =>
@@ -32,6 +39,7 @@ function explain(type: AggregateType, { instancePath, keyword, params, message, 
   if (keyword === "false schema") return `${path()} is given, but the discriminator does not select it.`;
   if (keyword === "enum")
     return `${path()} is ${describeValue(data)}, but must be one of ${params.allowedValues.join(", ")}.`;
+  if (keyword === "pattern") return `${path()} is ${describeValue(data)}, but must be ${inWords(params.pattern)}.`;
   if (keyword !== "additionalProperties") return `${path()} is ${describeValue(data)}, but ${message}.`;
   const nearest = nearestName(params.additionalProperty, Object.keys(parentSchema?.properties ?? {}));
   return `${path(params.additionalProperty)} is not a member. ${nearest ? `Did you mean ${nearest}?` : "Leave it out."}`;

@@ -30,7 +30,7 @@ test.each([
 });
 
 test.each([
-  [`${A}\r\n\r\n{"sensor":"b","celsius":"hot"}`, /^line 3: Plant::Reading.celsius is 'hot'/],
+  [`${A}\r\n\r\n{"sensor":"b","celsius":"hot"}`, /^line 3: Plant::Reading.celsius is 'hot', but must be a number/],
   ['{"sensor":"b","celcius":1}', /^line 1: .*Did you mean celsius\?/],
   ['{\n  "sensor": "b"\n}', /^line 1: not JSON.*on one line/],
   [`${A}\n${HOSTILE}`, /^line 2: not JSON/],
