@@ -42,6 +42,10 @@ export function isServiceWriter({ properties }: EndpointData): boolean {
   return properties.has(SERVICE);
 }
 
+export function isServiceReader({ properties }: EndpointData): boolean {
+  return properties.has(KEEPS);
+}
+
 export function holdersOf({ properties }: EndpointData): Guid[] {
   return properties.get(HOLDERS)?.match(/[0-9a-f]{32}/g) ?? [];
 }

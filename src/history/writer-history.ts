@@ -43,6 +43,8 @@ export type Obstacle = "window" | "samples" | "samples for good" | "bytes";
 /** Applies HISTORY, RESOURCE_LIMITS and LIFESPAN to the changes of one writer. */
 export class WriterHistory {
   readonly log: ChangeLog<WrittenChange>;
+  /** A greater depth, for a durability service that has yet to fetch the history. It holds up to one window. */
+  spareDepth = 0;
   #sampleCount = 0;
   readonly #expiries: Schedule<WrittenChange>;
   /** With nothing to count or keep by instance, samples are bundled. */
@@ -98,13 +100,19 @@ export class WriterHistory {
       this.log.supersede(change);
     } else {
       this.#link(change, instance);
-      while (instance.oldest && instance.sampleCount > depth) this.#supersedeThroughSample(instance.oldest);
+      const kept = this.spareDepth > depth && this.#hasSpareRoom() ? this.spareDepth : depth;
+      while (instance.oldest && instance.sampleCount > kept) this.#supersedeThroughSample(instance.oldest);
       if (expiresAt < Infinity) change.expiry = this.#expiries.add(change, expiresAt);
     }
   }
 
   close(): void {
     this.#expiries.close();
+  }
+
+  #hasSpareRoom(): boolean {
+    const { limits, windowBytes } = this.settings;
+    return limits.samples === Infinity && this.log.bytes < windowBytes;
   }
 
   /** RES-4: a best-effort writer never waits. */

@@ -148,11 +148,11 @@ test("a reader that has an instance only from the service hears of its disposal"
   expect(await d.served()).toBe("b1");
 });
 
-test("a program that writes and closes at once still reaches the service", async () => {
+test("a program that writes and closes at once gives the service more than its own history holds", async () => {
   const d = domain({ latency: dds.milliseconds(20) });
   await d.service();
   const { participant, writer } = await join(d.network);
-  await send(writer(lasting(KEEP_ALL, LOSSLESS)), "a1 a2");
+  await send(writer(lasting({ history_depth: 2 })), "a0 a1 a2");
   expect(await participant.close()).toEqual({ undelivered: 0 });
   expect(await d.served()).toBe("a1 a2");
   expect(d.warnings).toEqual([]);
@@ -218,6 +218,16 @@ test("instances that come and go leave nothing behind", async () => {
   await d.pass(1);
   expect(reader.get_matched_publications()).toEqual([]);
   expect(d.warnings.join()).not.toContain("max_cache_bytes");
+});
+
+test("the built-in topics list the service's writer, but not its reader", async () => {
+  const d = domain();
+  await d.service();
+  await d.writer(lasting());
+  const observer = await d.network.factory.create_participant(0);
+  await d.pass(1);
+  const count = (name) => observer.get_builtin_subscriber().lookup_datareader(name).take().length;
+  expect([count("DCPSPublication"), count("DCPSSubscription")]).toEqual([2, 0]);
 });
 
 describe("warnings", () => {

@@ -17,6 +17,7 @@ describe("a late reader gets each sample once and in order", () => {
       const d = domain();
       const service = await d.service();
       const { participant, writer } = await d.writer(qos);
+      await d.pass(1);
       await send(writer, "a1 a2 b1 a3 a4");
       await d.pass(1);
       const late = await d.reader();

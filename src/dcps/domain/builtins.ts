@@ -1,4 +1,5 @@
 import type { InstanceHandle_t } from "../../base/handles.js";
+import { isServiceReader } from "../../discovery/durability-roles.js";
 import { type Endpoint, hasRole } from "../../discovery/endpoint.js";
 import type { Role } from "../../discovery/endpoint-data.js";
 import type { RemotePeer } from "../../discovery/peer.js";
@@ -58,7 +59,8 @@ export class Builtins {
   }
 
   endpoints<R extends Role>(role: R): Endpoint<R>[] {
-    return this.participant.context.discovery.remoteEndpoints.filter((endpoint) => hasRole(endpoint, role));
+    const { remoteEndpoints } = this.participant.context.discovery;
+    return remoteEndpoints.filter(({ data }) => !isServiceReader(data)).filter((endpoint) => hasRole(endpoint, role));
   }
 
   endpoint<R extends Role>(role: R, handle: InstanceHandle_t): Endpoint<R> | undefined {
@@ -74,7 +76,9 @@ export class Builtins {
     this.#topics.participant.tell(peer.handle, () => participantData(peer), isGone);
   }
 
+  /** A durability service's readers are not listed: QoS does not decide their matches, so tools would misjudge them. */
   onEndpoint(endpoint: Endpoint, isGone: boolean): void {
+    if (isServiceReader(endpoint.data)) return;
     this.#topics[endpoint.role].tell(endpoint.handle, () => describe(endpoint), isGone);
   }
 }

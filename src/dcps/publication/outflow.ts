@@ -156,6 +156,11 @@ export class Outflow {
     for (let change = log.from(published + 1); change; change = log.from(change.sn + 1)) log.drop(change);
   }
 
+  /** Has the history keep this many samples of an instance, if that is more than its depth. */
+  keepSpare(depth: number): void {
+    this.#history.spareDepth = depth;
+  }
+
   close(): void {
     this.#history.close();
     this.#holdTimer.cancel();

@@ -2,7 +2,7 @@ import type { InstanceHandle_t } from "../../base/handles.js";
 import { Lease } from "../../base/lease.js";
 import { toMilliseconds } from "../../base/time.js";
 import type { Encoding } from "../../cdr/payload-codec.js";
-import { isLasting, KEEPS } from "../../discovery/durability-roles.js";
+import { isLasting, isServiceReader } from "../../discovery/durability-roles.js";
 import type { Endpoint, MatchListener } from "../../discovery/endpoint.js";
 import type { Departure } from "../../discovery/peer-table.js";
 import { Deadlines } from "../../history/deadlines.js";
@@ -58,7 +58,7 @@ export class Publication implements MatchListener<"reader"> {
     this.outflow = outflow;
     this.maker = new ChangeMaker({ label, codec, encoding, outflow, deadlines: this.#deadlines }, qos, context);
     this.#lease = this.#watchLiveliness(qos.liveliness);
-    if (isLasting(qos)) this.#safekeeping = new Safekeeping(this.#endpoint, label, context, outflow.writer);
+    if (isLasting(qos)) this.#safekeeping = new Safekeeping(this.#endpoint, label, context, outflow);
     router.addWriter(outflow.writer);
     discovery.liveliness.addWriter(this, qos.liveliness);
     discovery.matcher.writerListeners.set(this.#endpoint, this);
@@ -98,7 +98,7 @@ export class Publication implements MatchListener<"reader"> {
   }
 
   onMatched(reader: Endpoint<"reader">): void {
-    if (this.#farewell && (this.#farewell.hasUnregistered || !reader.data.properties.has(KEEPS))) return;
+    if (this.#farewell && (this.#farewell.hasUnregistered || !isServiceReader(reader.data))) return;
     const { guid, qos, addresses } = reader.data;
     const reliable = qos.reliability.kind === policy.RELIABLE_RELIABILITY_QOS;
     this.outflow.writer.addReader(guid, {

@@ -1,11 +1,10 @@
 import { isInfinite } from "../../base/time.js";
 import { Timer } from "../../base/timers.js";
-import { holdersOf, KEEPS, SERVICE_SEARCH_MS, withHolders } from "../../discovery/durability-roles.js";
+import { holdersOf, isServiceReader, SERVICE_SEARCH_MS, withHolders } from "../../discovery/durability-roles.js";
 import type { Endpoint } from "../../discovery/endpoint.js";
-import type { WrittenChange } from "../../history/writer-history.js";
-import { PERSISTENT_DURABILITY_QOS } from "../../qos/policies.js";
-import type { RtpsWriter } from "../../rtps/writer.js";
+import { KEEP_LAST_HISTORY_QOS, PERSISTENT_DURABILITY_QOS } from "../../qos/policies.js";
 import type { Context } from "../infrastructure/context.js";
+import type { Outflow } from "./outflow.js";
 
 /** How long a service that is in sight may take to match a new writer. */
 const MATCH_PATIENCE_MS = 3000;
@@ -26,8 +25,10 @@ export class Safekeeping {
     private readonly endpoint: Endpoint<"writer">,
     private readonly label: string,
     private readonly context: Context,
-    private readonly writer: RtpsWriter<WrittenChange>,
+    private readonly outflow: Outflow,
   ) {
+    const { history_kind, history_depth } = endpoint.data.qos.durability_service;
+    if (outflow.reliable) outflow.keepSpare(history_kind === KEEP_LAST_HISTORY_QOS ? history_depth : Infinity);
     this.#createdAt = context.reactor.clock.now();
     this.#timer = new Timer(context.reactor, () => this.#check());
     this.#timer.set(this.#createdAt + CHECK_PERIOD_MS);
@@ -37,7 +38,7 @@ export class Safekeeping {
   /** Whether a service may be running that lacks what was written before it matched. */
   get awaitsService(): boolean {
     const lacksHistory = ([{ data }, joinedAfter]: [Endpoint<"reader">, number]) =>
-      (this.writer.readers.get(data.guid)?.neededFrom ?? Infinity) <= joinedAfter;
+      (this.outflow.writer.readers.get(data.guid)?.neededFrom ?? Infinity) <= joinedAfter;
     return this.#isSearching || [...this.#keepers].some(lacksHistory);
   }
 
@@ -51,22 +52,22 @@ export class Safekeeping {
   }
 
   onMatched(reader: Endpoint<"reader">): void {
-    if (!reader.data.properties.has(KEEPS)) return;
-    this.#keepers.set(reader, this.writer.log.lastSn);
+    if (!isServiceReader(reader.data)) return;
+    this.#keepers.set(reader, this.outflow.writer.log.lastSn);
     this.#wasKept = true;
     this.unstoredFrom = undefined;
     this.context.reactor.soon(this.#announce);
-    this.writer.onProgress();
+    this.outflow.writer.onProgress();
   }
 
   /** Call while the writer still has the reader. */
   onUnmatched(reader: Endpoint<"reader">): void {
     if (!this.#keepers.delete(reader)) return;
     this.context.reactor.soon(this.#announce);
-    const proxy = this.writer.readers.get(reader.data.guid);
+    const proxy = this.outflow.writer.readers.get(reader.data.guid);
     const isStored = this.endpoint.data.qos.durability.kind === PERSISTENT_DURABILITY_QOS && proxy?.terms.reliable;
     const isLast = this.#keepers.size === 0;
-    if (isStored && isLast && proxy.neededFrom <= this.writer.log.lastSn) this.unstoredFrom = proxy.neededFrom;
+    if (isStored && isLast && proxy.neededFrom <= this.outflow.writer.log.lastSn) this.unstoredFrom = proxy.neededFrom;
   }
 
   /** DUR-7. */
@@ -89,9 +90,11 @@ export class Safekeeping {
   #check(): void {
     const { now } = this.context.reactor;
     const isEarly = !this.#wasKept && now < this.#createdAt + SERVICE_SEARCH_MS;
-    if (isEarly || this.#isSearching) this.#timer.set(now + CHECK_PERIOD_MS);
+    const { awaitsService } = this;
+    if (!awaitsService) this.outflow.keepSpare(0);
+    if (isEarly || awaitsService) this.#timer.set(now + CHECK_PERIOD_MS);
     else this.#warnIfUnkept();
-    this.writer.onProgress();
+    this.outflow.writer.onProgress();
   }
 
   #warnIfUnkept(): void {
