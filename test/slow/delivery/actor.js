@@ -32,6 +32,7 @@ async function send({ from, to, pause }) {
 }
 
 const actor = role === "producer" ? await createProducer(topic, options) : await createConsumer(topic, options, handle);
+process.on("disconnect", () => process.exit());
 for (;;) {
   process.send("ready");
   const [order] = await once(process, "message");
