@@ -95,7 +95,8 @@ export interface TransportOptions {
 /** Each key is 64 lower-case hexadecimal digits. */
 export interface CurveKeys {
   readonly publicKey: string;
-  readonly secretKey: string;
+  /** A function, so that logging an object which leads here shows nothing. */
+  readonly secretKey: () => string;
   /** The public keys that may connect to us. */
   readonly allowed: ReadonlySet<string>;
 }

@@ -68,8 +68,6 @@ export const BUS_FORMAT: DocumentFormat = {
     },
     ["node", "domain"],
   ),
-  judgeUnknown: (name) =>
-    name === "security" && "security is not available in this version, which neither encrypts nor authenticates.",
 };
 
 export async function loadSettings(config: string | URL | BusConfig): Promise<Settings> {
@@ -78,7 +76,9 @@ export async function loadSettings(config: string | URL | BusConfig): Promise<Se
     ? documentOf<FileData>("Bus configuration", config, BUS_FORMAT)
     : readDocument<FileData>(config, BUS_FORMAT));
   const { node, domain: domains } = document.data;
-  const changes = { network: fromFile(POLICY_SCHEMAS.network, node) } as PartialQos<DomainParticipantQos>;
+  const changes = {
+    network: fromFile(POLICY_SCHEMAS.network, node, document.directory),
+  } as PartialQos<DomainParticipantQos>;
   const { network } = resolveQos(
     "DomainParticipant",
     standardQos("DomainParticipant"),

@@ -10,6 +10,8 @@ export interface DomainFlags {
   readonly domain: number;
   readonly interface?: string[];
   readonly peer?: string[];
+  readonly secretKeyFile?: string;
+  readonly allowedKey?: string[];
 }
 
 /** What a shell reports for a program that Ctrl-C ended. */
@@ -29,7 +31,18 @@ export function addDomainOptions(command: Command): Command {
       'a name, an address or "all"; may be repeated (default: DCPS_INTERFACE, else loopback)',
       addToList,
     )
-    .option("--peer <host>", "a host to announce to by unicast; may be repeated (default: DCPS_PEERS)", addToList);
+    .option("--peer <host>", "a host to announce to by unicast; may be repeated (default: DCPS_PEERS)", addToList)
+    .option("--secret-key-file <file>", "join with network.security, by this file from dcps keygen")
+    .option("--allowed-key <key>", "a public key to admit; may be repeated", addToList)
+    .hook("preAction", () => {
+      const { secretKeyFile, allowedKey } = command.opts<DomainFlags>();
+      if ((secretKeyFile === undefined) === (allowedKey === undefined)) return;
+      command.error("error: --secret-key-file and --allowed-key go together. Give both.");
+    });
+}
+
+function securityOf({ secretKeyFile, allowedKey = [] }: DomainFlags) {
+  return secretKeyFile === undefined ? {} : { security: { secret_key_file: secretKeyFile, allowed_keys: allowedKey } };
 }
 
 export async function untilStopped(stop: AbortSignal): Promise<void> {
@@ -60,7 +73,7 @@ export async function withParticipant(
   const { TheParticipantFactory } = await import("../index.js");
   const given = { ...(flags.interface && { interface: flags.interface }), ...(flags.peer && { peers: flags.peer }) };
   const participant = await TheParticipantFactory.create_participant(flags.domain, {
-    network: { name, ...network, ...given },
+    network: { name, ...network, ...given, ...securityOf(flags) },
   });
   try {
     await work(participant, stopper.signal);

@@ -24,6 +24,9 @@ export function explainSilence(participant: DomainParticipant): string[] {
       ? "Loopback reaches only this host: give --interface all, and set DCPS_INTERFACE for the programs too."
       : "A dcps program keeps to loopback until DCPS_INTERFACE or network.interface names another interface.",
     "Where multicast does not pass, name the other host with --peer, and let UDP and TCP through firewalls.",
+    participant.get_qos().network.security
+      ? "Each side must list the other's public key. NODE_DEBUG=dcps shows who is not admitted."
+      : "Programs with network.security are seen only with --secret-key-file and --allowed-key.",
   ];
 }
 

@@ -1,10 +1,12 @@
 import { DdsError, RETCODE_BAD_PARAMETER, RETCODE_INCONSISTENT_POLICY } from "../base/errors.js";
 import { compareDurations, formatDuration, toMilliseconds } from "../base/time.js";
+import { hideSecretKeys } from "../config/check.js";
 import type { AllPolicies } from "./entity-qos.js";
 import {
   type HistoryQosPolicy,
   KEEP_LAST_HISTORY_QOS,
   LENGTH_UNLIMITED,
+  type NetworkQosPolicy,
   type ResourceLimitsQosPolicy,
 } from "./policies.js";
 
@@ -30,7 +32,23 @@ export function checkConsistency(qos: Partial<AllPolicies>, subject: string): vo
   if (network && toMilliseconds(network.lease_duration) === 0) {
     throw new DdsError(RETCODE_BAD_PARAMETER, `${subject}: network.lease_duration is 0. Give a longer duration.`);
   }
+  if (network) checkSecurity(network, subject);
   checkAnnouncedSizes(qos, subject);
+}
+
+function checkSecurity({ security, transport }: NetworkQosPolicy, subject: string): void {
+  if (!security) return;
+  const file = security.secret_key_file;
+  if (hideSecretKeys(file) !== file || /^\s*[0-9a-f]{64}\s*$/i.test(file)) {
+    const message = `${subject}: network.security.secret_key_file holds a key. Give the path of its file.`;
+    throw new DdsError(RETCODE_BAD_PARAMETER, message);
+  }
+  if (transport === "udp") {
+    throw new DdsError(
+      RETCODE_INCONSISTENT_POLICY,
+      `${subject}: network.security protects only ZeroMQ links, but network.transport is "udp". Set it to "zmq".`,
+    );
+  }
 }
 
 function checkCache(

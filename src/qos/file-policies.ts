@@ -1,4 +1,5 @@
 // Policies as files write them (DDS-XML 1.0 §7.2): durations, limits and bytes have forms that code has no need of.
+import { resolve } from "node:path";
 import {
   DURATION_INFINITE,
   DURATION_INFINITE_NSEC,
@@ -48,18 +49,20 @@ export function fileSchema(schema: Schema): Schema {
   }
   return record(
     Object.fromEntries(Object.entries(schema.properties).map(([name, field]) => [name, fileSchema(field)])),
+    schema.required,
   );
 }
 
-/** Turns what fits `fileSchema(schema)` into what `schema` describes. */
-export function fromFile(schema: Schema, value: unknown): unknown {
+/** Turns what fits `fileSchema(schema)` into what `schema` describes. Paths are relative to `directory`. */
+export function fromFile(schema: Schema, value: unknown, directory: string): unknown {
   if (schema === DURATION) return durationFromFile(value as FileDuration);
   if (schema === LIMIT) return typeof value === "string" ? LENGTH_UNLIMITED : value;
   if (!schema.properties) return value;
   const fields = Object.entries(value as object).flatMap(([name, member]) => {
     if (name === "valueB64") return [["value", Buffer.from(member, "base64")]];
+    if (name === "secret_key_file") return [[name, resolve(directory, member)]];
     const field = fieldOf(schema, name);
-    return field ? [[name, fromFile(field, member)]] : [];
+    return field ? [[name, fromFile(field, member, directory)]] : [];
   });
   return Object.fromEntries(fields);
 }

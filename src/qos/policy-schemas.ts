@@ -25,6 +25,22 @@ const ATTACHED_DATA = record({ value: OCTETS });
 const LIMITS = { max_samples: LIMIT, max_instances: LIMIT, max_samples_per_instance: LIMIT };
 const PARTITION_NAME: Schema = { title: "a string with no NUL character", type: "string", pattern: NAME.pattern };
 const POSITIVE = integer(1, Number.MAX_SAFE_INTEGER);
+const SECURITY = record(
+  {
+    secret_key_file: { title: 'the path of a file from "dcps keygen"', type: "string", minLength: 1 },
+    allowed_keys: {
+      title: 'a list of one or more public keys, as "dcps keygen" printed them',
+      type: "array",
+      minItems: 1,
+      items: {
+        title: 'a public key, as "dcps keygen" printed it: 64 hexadecimal digits',
+        type: "string",
+        pattern: "^\\s*[0-9a-fA-F]{64}\\s*$",
+      },
+    },
+  },
+  ["secret_key_file", "allowed_keys"],
+);
 
 /** What may be given for each policy: any of its fields. */
 export const POLICY_SCHEMAS: Readonly<Record<PolicyName, Schema>> = {
@@ -84,6 +100,7 @@ export const POLICY_SCHEMAS: Readonly<Record<PolicyName, Schema>> = {
     peers: list({ ...NAME, title: "a host or host:port", pattern: "^\\S*$" }),
     lease_duration: DURATION,
     transport: choice(["zmq", "udp"]),
+    security: SECURITY,
     limits: record({
       max_sample_bytes: POSITIVE,
       send_window_bytes: POSITIVE,

@@ -50,6 +50,9 @@ const PER_TOPIC: readonly SectionName[] = ["topic_qos", "datawriter_qos", "datar
 /** An unknown field is a vendor's extension, unless it is a standard one misspelt or misplaced. */
 function judgeUnknown(name: string, parent: Schema, path: Path): boolean | string {
   const section = SECTION_NAMES.find((candidate) => candidate === path.at(-2));
+  // No vendor extends our own policy, and to skip a mistake there could leave a participant unprotected.
+  if (path.includes("network")) return false;
+  if (name === "security") return "security is a field of the participant's network policy. Move it there.";
   if (!Object.hasOwn(POLICY_SCHEMAS, name)) return !isMisspelling(name, Object.keys(parent.properties ?? {}));
   if (!section) return false;
   return BORROWED_NAMES.has(`${section}.${name}`) || explainUnknownPolicy(SECTION_KINDS[section], name);

@@ -122,7 +122,7 @@ export class Profiles {
   #addSection(profile: Profile, entity: SectionName, data: SectionData, path: Path): void {
     const name = data.name === undefined ? profile.name : `${profile.name}::${data.name}`;
     const topicFilter = data.topic_filter;
-    const changes = fromFile(ALL_POLICIES, data) as object;
+    const changes = fromFile(ALL_POLICIES, data, this.#document.directory) as object;
     const section = { name, path, baseNames: data.base_name ?? [], profile, entity, topicFilter, changes };
     const twin = profile.sections.find(
       (other) => other.entity === entity && other.name === name && other.topicFilter === topicFilter,

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { isUint8Array } from "node:util/types";
-import { DdsError, RETCODE_BAD_PARAMETER, RETCODE_IMMUTABLE_POLICY, RETCODE_UNSUPPORTED } from "../base/errors.js";
+import { DdsError, RETCODE_BAD_PARAMETER, RETCODE_IMMUTABLE_POLICY } from "../base/errors.js";
 import { findMistake, formatValue } from "../config/check.js";
 import { suggestion } from "../config/nearest-name.js";
 import { checkConsistency } from "./consistency.js";
@@ -8,6 +8,7 @@ import * as entity from "./entity-qos.js";
 import { POLICY_SCHEMAS } from "./policy-schemas.js";
 
 type Fields = Record<string, unknown>;
+type WithNetwork = Partial<Pick<entity.DomainParticipantQos, "network">>;
 
 const DEFAULT_SENTINELS: ReadonlySet<unknown> = new Set([
   entity.PARTICIPANT_QOS_DEFAULT,
@@ -67,23 +68,14 @@ function checkChanges(kind: entity.QosKind, base: object, changes: unknown, subj
     if (!Object.hasOwn(base, name)) throw refuse(explainUnknownPolicy(kind, name));
     if (value === undefined) continue;
     const schema = POLICY_SCHEMAS[name as entity.PolicyName];
-    const mistake = findMistake(schema, asJson(name, value, subject), [name]);
+    const mistake = findMistake(schema, asJson(name, value), [name]);
     if (mistake) throw refuse(mistake.message);
   }
 }
 
 /** A policy as its schema describes it. A Uint8Array is no JSON, and holds nothing but bytes. */
-function asJson(name: string, policy: unknown, subject: string): unknown {
-  if (!isFields(policy)) return policy;
-  if (name.endsWith("_data") && isUint8Array(policy.value)) return { ...policy, value: [] };
-  if (name !== "network") return policy;
-  const { security, ...network } = policy;
-  if (security === undefined) return network;
-  throw new DdsError(
-    RETCODE_UNSUPPORTED,
-    `${subject}: network.security is not available in this version, which neither encrypts nor authenticates. ` +
-      "Remove it, and protect the network by other means, such as a VPN.",
-  );
+function asJson(name: string, policy: unknown): unknown {
+  return isFields(policy) && name.endsWith("_data") && isUint8Array(policy.value) ? { ...policy, value: [] } : policy;
 }
 
 export function explainUnknownPolicy(kind: entity.QosKind, name: string): string {
@@ -96,7 +88,11 @@ export function explainUnknownPolicy(kind: entity.QosKind, name: string): string
 
 /** A copy of `base` with those fields of `changes` that it has. Nothing is checked. */
 export function mergeQos<Q extends object>(base: Q, changes: object): Q {
-  return merge(base, changes) as Q;
+  const merged = merge(base, changes) as Q & WithNetwork;
+  // The one field with no default. It is replaced whole, so that no list of keys is inherited by accident.
+  const security = (changes as WithNetwork).network?.security ?? merged.network?.security;
+  if (merged.network && security) merged.network.security = { ...security, allowed_keys: [...security.allowed_keys] };
+  return merged;
 }
 
 function merge(base: unknown, change: unknown): unknown {

@@ -18,7 +18,8 @@ export interface Identity {
 /** `security` has passed the checks of its form. */
 export async function loadIdentity(security: NetworkSecurity): Promise<Identity> {
   const { publicKey, secretKey } = await readKeyFile(security.secret_key_file).catch((cause: Error) => {
-    throw new DdsError(RETCODE_BAD_PARAMETER, `network.security.secret_key_file ${cause.message}`, { cause });
+    const reason = cause.message.replace("BAD_PARAMETER: ", "");
+    throw new DdsError(RETCODE_BAD_PARAMETER, `network.security.secret_key_file ${reason}`, { cause });
   });
   const allowed = security.allowed_keys.map((key) => key.trim().toLowerCase());
   for (const [index, key] of allowed.entries()) {
@@ -27,7 +28,11 @@ export async function loadIdentity(security: NetworkSecurity): Promise<Identity>
     throw new DdsError(RETCODE_BAD_PARAMETER, message);
   }
   const salt = randomBytes(SALT_BYTES).toString("hex");
-  return { keys: { publicKey, secretKey, allowed: new Set(allowed) }, salt, prefix: derivePrefix(publicKey, salt) };
+  return {
+    keys: { publicKey, secretKey: () => secretKey, allowed: new Set(allowed) },
+    salt,
+    prefix: derivePrefix(publicKey, salt),
+  };
 }
 
 /** The vendor id, then 80 bits of a hash: to take another key's prefix, a peer would have to find a salt that fits. */

@@ -78,7 +78,8 @@ export class SecureTransport implements Transport {
   announce(messageWith: (unicast: readonly Address[]) => Buffer): void {
     this.#announcement = messageWith(this.unicast);
     const calls = this.#calls.all;
-    for (const { peer, link } of calls) if (!this.#calls.isAnswered(peer)) this.#announceOn(link);
+    // Discovery announces us on those that it has taken, which no longer time out.
+    for (const { link, timeout } of calls) if (timeout.isSet) this.#announceOn(link);
     if (!this.#isInDomain) return;
     this.sockets.announce((unicast) => this.#beacon(unicast));
     for (const { udp } of calls) this.#beckon(udp);

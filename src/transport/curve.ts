@@ -38,13 +38,13 @@ export class Curve {
 
   /** Without `zapEnforceDomain`, a socket that finds no handler admits any key. */
   serverOptions() {
-    return { curveServer: true, curveSecretKey: toZ85(this.#keys.secretKey), zapEnforceDomain: true };
+    return { curveServer: true, curveSecretKey: toZ85(this.#keys.secretKey()), zapEnforceDomain: true };
   }
 
   clientOptions(serverKey: string | undefined): CurveClientOptions {
     if (serverKey === undefined || !this.#keys.allowed.has(serverKey)) throw new Error("The peer's key is not allowed");
     const { publicKey, secretKey } = this.#keys;
-    return { curveServerKey: toZ85(serverKey), curvePublicKey: toZ85(publicKey), curveSecretKey: toZ85(secretKey) };
+    return { curveServerKey: toZ85(serverKey), curvePublicKey: toZ85(publicKey), curveSecretKey: toZ85(secretKey()) };
   }
 
   /** Call once the participant's other sockets have ended. */

@@ -77,7 +77,7 @@ test.each([
   ['name="Zürich 1"', "", ":3: node.name is missing"],
   ['multicast="False"', 'transport="tcp"', ':3: node.transport is "tcp". Give one of zmq, udp.'],
   ['"2 s"', '"2"', ':3: node.lease_duration is "2". Give a duration'],
-  ["<limits", "<security", ":3: security is not available"],
+  ["<limits", "<security", ":3: node.security has no field"],
   ["<subscriber/>", "subscriber", ':4: domain[0] has the stray text "subscriber"'],
 ])("%s changed to %j is refused", async (right, wrong, message) => {
   await expect(loadSettings(scratchFile("node.xml", XML.replace(right, wrong)))).rejects.toThrow(`node.xml${message}`);

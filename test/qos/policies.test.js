@@ -78,11 +78,6 @@ describe("a QoS argument", () => {
     expect(resolve(kind, changes(2))).toMatchObject(changes(2));
     refusal(codes.RETCODE_INCONSISTENT_POLICY, () => resolve(kind, changes(3)));
   });
-
-  test("that asks for security is refused", () => {
-    const secure = () => resolve("DomainParticipant", { network: { security: { secret_key_file: "key" } } });
-    expect(refusal(codes.RETCODE_UNSUPPORTED, secure)).toContain("network.security");
-  });
 });
 
 test("the network's defaults follow the environment", () => {
