@@ -1,7 +1,7 @@
 // `npm run bench -- [--repeats N] [PATTERN]`: dcps beside its rivals and its floors, all in one run.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { cpus } from "node:os";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
 import { parseArgs } from "node:util";
 import { barChart } from "./harness/chart.js";
 import { isInstalled, runCyclone, runNats, runNode } from "./harness/contenders.js";
@@ -24,6 +24,7 @@ const node = (name) => (role, options) => runNode(name, role, options);
 const Cyclone = isInstalled("ddsperf") && runCyclone;
 const NATS = isInstalled("nats-server") && runNats;
 const udp = dcps({ transport: "udp" });
+const curve = dcps({ curve: newSecurity() });
 const SIZES = { "32 B": 32, "1 KiB": 1024, "64 KiB": 65_536, "1 MB": 1_000_000 };
 
 const MEASURES = [
@@ -31,7 +32,14 @@ const MEASURES = [
     title: `Throughput, ${label}`,
     role: "sub",
     options: { size },
-    contenders: { dcps: dcps(), "dcps over UDP": udp, Cyclone, NATS, "bare zeromq": node("zeromq") },
+    contenders: {
+      dcps: dcps(),
+      "dcps with CURVE": curve,
+      "dcps over UDP": udp,
+      Cyclone,
+      NATS,
+      "bare zeromq": node("zeromq"),
+    },
   })),
   ...["32 B", "1 KiB"].map((label) => ({
     title: `Four readers, ${label}`,
@@ -68,6 +76,17 @@ const MEASURES = [
   },
   { title: "Start", role: "joiner", contenders: { dcps: dcps() } },
 ];
+
+/** One key for all the peers, which lasts as long as this run. */
+function newSecurity() {
+  const folder = mkdtempSync(`${tmpdir()}/dcps-bench-`);
+  process.on("exit", () => rmSync(folder, { recursive: true }));
+  const secret_key_file = `${folder}/bench.key`;
+  const publicKey = execFileSync(process.execPath, ["dist/src/cli/main.js", "keygen", secret_key_file], {
+    stdio: "pipe",
+  });
+  return { secret_key_file, allowed_keys: [String(publicKey).trim()] };
+}
 
 function describe(name, summary) {
   const isOurs = !/Cyclone|NATS|bare/.test(name);

@@ -2,7 +2,8 @@ import * as dds from "dcps";
 import { Perf } from "../../generated/perf.js";
 import { options, ready, report, role, roundTripMeter, throughputMeter } from "./meters.js";
 
-const { size = 32, keys = 1, readers = 1, transport = "zmq", oneIn, deadline } = options;
+// `curve` is a `network.security`.
+const { size = 32, keys = 1, readers = 1, transport = "zmq", curve, oneIn, deadline } = options;
 const qos = {
   reliability: { kind: dds.RELIABLE_RELIABILITY_QOS, max_blocking_time: dds.seconds(10) },
   history: { kind: dds.KEEP_ALL_HISTORY_QOS },
@@ -12,7 +13,7 @@ const baggage = new Uint8Array(size - 12).fill(1);
 
 const createdAt = performance.now();
 const participant = await dds.DomainParticipantFactory.get_instance().create_participant(options.domain, {
-  network: { transport, interface: "loopback" },
+  network: { transport, interface: "loopback", security: curve },
 });
 const topic = (name) => participant.create_topic(name, Perf.SampleTypeSupport);
 const writerOn = (name) => participant.create_publisher().create_datawriter(topic(name), qos);
