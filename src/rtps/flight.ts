@@ -23,6 +23,8 @@ export class Flight {
   #repairedThrough = 0;
   #lastExpired: Mark | undefined;
   #lastBase = 0;
+  /** Since all was last answered for. Heartbeats may be lost too, and then an answer is timed against the wrong one. */
+  #hasLost = false;
 
   constructor(private readonly outbox: Outbox) {}
 
@@ -37,6 +39,8 @@ export class Flight {
 
   noteRepair(sn: number): void {
     this.#repairedThrough = Math.max(this.#repairedThrough, sn);
+    this.#hasLost = true;
+    this.#lastExpired = undefined;
   }
 
   /** Whether a request for `sn` may have crossed its repair on the way. */
@@ -56,18 +60,20 @@ export class Flight {
     const late = this.#expiredMarkAnsweredBy(base);
     let mark = late ? undefined : this.#marks.shift();
     const answered = late ?? mark;
-    if (answered) outbox.noteRoundTrip(now - answered.sentAt);
+    if (answered && !this.#hasLost) outbox.noteRoundTrip(now - answered.sentAt);
     while (mark) {
       outbox.release(mark.cost);
       this.answeredThrough = mark.sentThrough;
       mark = (this.#marks[0]?.sentThrough ?? Infinity) < base ? this.#marks.shift() : undefined;
     }
+    if (!this.awaitsAnswer && base > this.answeredThrough) this.#hasLost = false;
   }
 
   /** Gives up waiting for the answers. */
   expire(): void {
     const cost = this.#marks.reduce((sum, mark) => sum + mark.cost, 0);
-    this.#lastExpired = this.#marks.findLast((mark) => mark.cost > 0) ?? this.#lastExpired;
+    this.#lastExpired =
+      this.#marks.findLast((mark) => mark.cost > 0 && mark.repairedThrough === 0) ?? this.#lastExpired;
     this.#marks = [];
     this.overdue += cost;
     this.outbox.release(cost);

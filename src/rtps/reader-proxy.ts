@@ -74,7 +74,10 @@ export class ReaderProxy implements DataSender {
   /** Whether all that was published has been sent, and answered for. */
   get isIdle(): boolean {
     const { unmarked, overdue, awaitsAnswer } = this.#flight;
-    return this.neededFrom > this.writer.published && (this.terms.reliable || !(unmarked || overdue || awaitsAnswer));
+    const { reliable, answers } = this.terms;
+    // A best-effort reader must also hear of numbers that were skipped: under GROUP order, others wait for them.
+    if (answers && this.#acknowledged < this.writer.published) return false;
+    return this.neededFrom > this.writer.published && (reliable || !(unmarked || overdue || awaitsAnswer));
   }
 
   /** Call when there may be more to send. */

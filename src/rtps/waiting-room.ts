@@ -13,9 +13,10 @@ export interface Occupant {
 
 /** The memory that all of a participant's matches share, for changes that cannot be delivered yet. */
 export class WaitingRoom {
-  /** Taken by whole changes that wait their turn. They may have a quarter, and samples that lack fragments the rest. */
+  /** Taken by whole changes that wait their turn, which may have a quarter. */
   wholeBytes = 0;
-  #partialBytes = 0;
+  /** Taken by samples that lack fragments, which may have the rest. */
+  partialBytes = 0;
   readonly #occupants = new Set<Occupant>();
 
   constructor(private readonly maxBytes: number) {}
@@ -24,12 +25,17 @@ export class WaitingRoom {
     return 4 * this.wholeBytes >= this.maxBytes;
   }
 
+  /** What is left is then kept for the samples that readers need next. */
+  get isCrowded(): boolean {
+    return 2 * this.partialBytes >= this.maxBytes;
+  }
+
   /**
    * Evicts what is stale or larger until `size` fits, as it always does alone. The smallest sample is thus never
    * disturbed, so some always finish, and a fragment that claims a huge sample keeps no other out.
    */
   makeRoomFor(size: number, now: number): boolean {
-    const fits = () => this.#occupants.size === 0 || 4 * (this.#partialBytes + costOf(size)) <= 3 * this.maxBytes;
+    const fits = () => this.#occupants.size === 0 || 4 * (this.partialBytes + costOf(size)) <= 3 * this.maxBytes;
     for (const occupant of this.#occupants) {
       if (fits()) break;
       if (occupant.size > size || now - occupant.lastFragmentAt > STALE_MS) occupant.evict();
@@ -39,11 +45,11 @@ export class WaitingRoom {
 
   enter(occupant: Occupant): void {
     this.#occupants.add(occupant);
-    this.#partialBytes += costOf(occupant.size);
+    this.partialBytes += costOf(occupant.size);
   }
 
   leave(occupant: Occupant): void {
-    if (this.#occupants.delete(occupant)) this.#partialBytes -= costOf(occupant.size);
+    if (this.#occupants.delete(occupant)) this.partialBytes -= costOf(occupant.size);
   }
 }
 

@@ -61,6 +61,7 @@ export class WriterProxy implements ControlSender {
   #closed = false;
   #requestPeriod = FIRST_REQUEST_PERIOD_MS;
   readonly #reactor: Reactor;
+  readonly #room: WaitingRoom;
   readonly #buffer: ReorderBuffer;
   readonly #reassembly: Reassembly;
   readonly #requestTimer: Timer;
@@ -73,6 +74,7 @@ export class WriterProxy implements ControlSender {
     this.next = terms.resumeFrom?.next ?? 1;
     this.#countsLossFrom = terms.resumeFrom?.countsLossFrom ?? Infinity;
     this.#reactor = reactor;
+    this.#room = waitingRoom;
     this.#buffer = new ReorderBuffer(waitingRoom, MAX_WAITING_BYTES);
     this.#reassembly = new Reassembly(waitingRoom, MAX_WAITING_BYTES, terms.reliable);
     this.#requestTimer = new Timer(reactor, () => this.greet());
@@ -123,6 +125,7 @@ export class WriterProxy implements ControlSender {
       return;
     }
     this.#lastGlimpsed = Math.max(this.#lastGlimpsed, change.sn);
+    if (change.sn > this.next && this.#isShortOfRoom() && !this.#reassembly.has(change.sn)) return;
     const whole = this.#reassembly.add(fragments, this.#reactor.now);
     if (whole) this.onData(whole);
   }
@@ -176,7 +179,7 @@ export class WriterProxy implements ControlSender {
     const last = asks ? Math.min(this.#lastAvailable, this.next + MAX_BITMAP_BITS - 1) : 0;
     for (let sn = this.next; sn <= last; sn++) {
       if (this.#reassembly.has(sn)) partial.push(sn);
-      else if (!this.#buffer.has(sn)) missing.push(sn);
+      else if (!this.#buffer.has(sn) && (sn === this.next || !this.#isShortOfRoom())) missing.push(sn);
     }
     writeAckNack(out, this.terms, this.next, missing);
     this.sink.onRepairsRequested?.(missing.length + partial.length);
@@ -206,6 +209,11 @@ export class WriterProxy implements ControlSender {
 
   #wants(sn: number): boolean {
     return sn >= this.next && !this.#closed && (this.joinedAfter !== undefined || !this.terms.greets);
+  }
+
+  /** A reliable reader then takes in only the change that it needs next, or later ones would keep that out. */
+  #isShortOfRoom(): boolean {
+    return this.terms.reliable && (this.#buffer.isFull || this.#room.isCrowded);
   }
 
   #hold(change: ReceivedChange): void {
