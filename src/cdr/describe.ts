@@ -26,7 +26,7 @@ export function describePath([root, ...labels]: readonly Label[]): string {
 }
 
 /** Edits, with a swap of neighbours as one, that turn `a` into `b`. */
-export function editDistance(a: string, b: string): number {
+function editDistance(a: string, b: string): number {
   let older: number[] = [];
   let last = Array.from({ length: b.length + 1 }, (_, column) => column);
   for (let row = 1; row <= a.length; row++) {

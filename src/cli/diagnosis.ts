@@ -1,4 +1,4 @@
-import { editDistance } from "../cdr/describe.js";
+import { likenessOf, type Spelling, spellingOf } from "./near-names.js";
 import { matchedIn, type Pair, pairsOf } from "./pairs.js";
 import type { Roster, TopicMembers } from "./roster.js";
 
@@ -10,32 +10,17 @@ export interface Diagnosis {
   readonly notes: string[];
 }
 
-type NamedTopic = readonly [name: string, members: TopicMembers];
-
-/** Longer names are compared only for case and punctuation, since edits cost the square of the length. */
-const MAX_EDITED_LENGTH = 256;
-const SHORTEST_WITH_ONE_EDIT = 3;
-const SHORTEST_WITH_TWO_EDITS = 8;
-
-/** Without case, punctuation, and the prefix that ROS 2 adds. */
-function essenceOf(name: string): string {
-  return name
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/^rt\/|[^\p{L}\p{N}]/gu, "");
+interface NamedTopic extends TopicMembers {
+  readonly name: string;
+  readonly spelling: Spelling;
 }
 
-function isMisspelling([a, ofA]: NamedTopic, [b, ofB]: NamedTopic): boolean {
-  if (![...ofA.typeNames].some((typeName) => ofB.typeNames.has(typeName))) return essenceOf(a) === essenceOf(b);
-  const [first, second] = [essenceOf(a), essenceOf(b)];
-  if (first === second) return true;
+function isMisspelling(a: NamedTopic, b: NamedTopic): boolean {
+  const likeness = likenessOf(a.spelling, b.spelling);
+  if (likeness === undefined || likeness === "same") return likeness === "same";
   // Sensor1 and Sensor2 are two of a series, unless neither has a partner.
-  const isSeries = first.replace(/\d+/g, "0") === second.replace(/\d+/g, "0");
-  if (isSeries && !(isOneSided(ofA) && isOneSided(ofB))) return false;
-  const length = Math.max(first.length, second.length);
-  const allowed = Number(length >= SHORTEST_WITH_ONE_EDIT) + Number(length >= SHORTEST_WITH_TWO_EDITS);
-  const mayBeNear = length <= MAX_EDITED_LENGTH && Math.abs(first.length - second.length) <= allowed;
-  return mayBeNear && editDistance(first, second) <= allowed;
+  if (likeness === "series" && !(isOneSided(a) && isOneSided(b))) return false;
+  return [...a.typeNames].some((typeName) => b.typeNames.has(typeName));
 }
 
 function isOneSided({ writers, readers }: TopicMembers): boolean {
@@ -44,23 +29,23 @@ function isOneSided({ writers, readers }: TopicMembers): boolean {
 
 /** What keeps writers and readers apart, on one topic or on all. */
 export async function diagnose(roster: Roster, only: string | undefined): Promise<Diagnosis> {
-  const topics = [...roster.byTopic()];
-  const isChosen = ([name]: NamedTopic) => only === undefined || name === only;
+  const topics = Array.from(roster.byTopic(), ([name, members]) => ({ ...members, name, spelling: spellingOf(name) }));
+  const isChosen = ({ name }: NamedTopic) => only === undefined || name === only;
   const diagnosis: Diagnosis = { matched: 0, mismatched: [], notes: [] };
   for (const topic of topics.filter(isChosen)) await examine(roster, topic, diagnosis);
-  const written = topics.filter(([, { writers }]) => writers.length > 0);
-  const read = topics.filter(([, { readers }]) => readers.length > 0);
-  const unwritten = read.filter(([, members]) => isOneSided(members));
+  const written = topics.filter(({ writers }) => writers.length > 0);
+  const read = topics.filter(({ readers }) => readers.length > 0);
+  const unwritten = read.filter(isOneSided);
   for (const source of written) {
-    for (const sink of isOneSided(source[1]) ? read : unwritten) {
+    for (const sink of isOneSided(source) ? read : unwritten) {
       if (!(isChosen(source) || isChosen(sink)) || !isMisspelling(source, sink)) continue;
-      for (const pair of await pairsOf(roster, source[1].writers, sink[1].readers)) diagnosis.mismatched.push(pair);
+      for (const pair of await pairsOf(roster, source.writers, sink.readers)) diagnosis.mismatched.push(pair);
     }
   }
   return diagnosis;
 }
 
-async function examine(roster: Roster, [name, { writers, readers }]: NamedTopic, diagnosis: Diagnosis): Promise<void> {
+async function examine(roster: Roster, { name, writers, readers }: NamedTopic, diagnosis: Diagnosis): Promise<void> {
   const pairs = await pairsOf(roster, writers, readers);
   const matched = matchedIn(pairs);
   const quoted = JSON.stringify(name);

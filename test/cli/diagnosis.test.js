@@ -56,6 +56,7 @@ const CONFLICTS = [
 test.each([
   ...CONFLICTS,
   ["type", {}, { type: OtherTypeSupport }, /sensor/],
+  ["topic", {}, { topic: "Redingss" }, /"Readings".*"Redingss"/],
   ["topic", {}, { topic: "Raedings" }, /"Readings".*"Raedings"/],
   ["topic", { topic: "rt/cmd_vel" }, { topic: "/CmdVel" }, /"rt\/cmd_vel".*"\/CmdVel"/],
 ])("a mismatch in %s is named, with both values", async (cause, writer, reader, values) => {
@@ -101,6 +102,7 @@ test.each([
   ["partitions that each have both sides", [partition("a"), partition("b")], [partition("a"), partition("b")]],
   ["a series of topics", [{ topic: "Sensor1" }, { topic: "Sensor2" }], [{ topic: "Sensor1" }]],
   ["a near name with another type", [{ topic: "Pose" }], [{ topic: "Post", type: OtherTypeSupport }]],
+  ["names three edits apart", [{ topic: "Headless" }], [{}]],
   ["unrelated names", [{ topic: "Alarms" }], [{}]],
 ])("there is no mismatch in %s", async (_, writers, readers) => {
   const { mismatched, notes } = await diagnose((await observe(writers, readers)).roster, undefined);
