@@ -1,10 +1,10 @@
-// The requests and replies of the TypeLookup service (XTypes 1.3 §7.6.3.3), laid out as Cyclone DDS 0.10 has them.
+// The requests and replies of the TypeLookup service (XTypes 1.3 §7.6.3.3).
 import { HEADER_SIZE, XCDR2_IDS } from "../cdr/wire.js";
 import { FieldReader } from "../rtps/field-reader.js";
 import { type Guid, MalformedError } from "../rtps/protocol.js";
 import { readTypeId, type TypeId, type TypeObject, writeTypeId } from "./type-id.js";
 import { writeIdWithSize } from "./type-information.js";
-import { readMembers, readSequence } from "./type-reader.js";
+import { delimited, readMembers, readSequence } from "./type-reader.js";
 import { TypeWriter } from "./type-writer.js";
 
 /** Operations and members go by the hashes of their names. */
@@ -34,6 +34,20 @@ function writeIdentity(out: TypeWriter, { writer, number: [high, low] }: LookupR
   return out.hex(writer).int32(high).int32(low);
 }
 
+/** The call, the return and its result are appendable unions. */
+function writeUnion(out: TypeWriter, discriminator: number, writeMember: () => void): void {
+  out.delimited(() => {
+    out.int32(discriminator);
+    writeMember();
+  });
+}
+
+/** The union's member, if it is the one that is wanted. */
+function readUnion(input: FieldReader, discriminator: number): FieldReader | undefined {
+  const union = delimited(input);
+  return union.uint32() === discriminator ? union : undefined;
+}
+
 function requireTypeId(input: FieldReader): TypeId {
   const id = readTypeId(input);
   if (!id) throw new MalformedError("A type lookup names a type that has no type object");
@@ -43,8 +57,10 @@ function requireTypeId(input: FieldReader): TypeId {
 /** `participant` is the one that is to answer. */
 export function encodeRequest(request: LookupRequest, participant: Guid): Buffer {
   return TypeWriter.payload((out) => {
-    writeIdentity(out, request).string(`dds.builtin.TOS.${participant}`).int32(OPERATIONS[request.operation]);
-    out.delimited(() => out.member(MemberId.TYPE_IDS, () => out.sequence(request.ids, (id) => writeTypeId(out, id))));
+    writeIdentity(out, request).string(`dds.builtin.TOS.${participant}`);
+    writeUnion(out, OPERATIONS[request.operation], () =>
+      out.delimited(() => out.member(MemberId.TYPE_IDS, () => out.sequence(request.ids, (id) => writeTypeId(out, id)))),
+    );
   });
 }
 
@@ -54,10 +70,11 @@ export function decodeRequest(payload: Buffer): LookupRequest {
   const number = [input.int32(), input.uint32()] as const;
   // Cyclone DDS puts its own name here, not that of whom it asks.
   input.string();
-  const code = input.uint32();
+  const call = delimited(input);
+  const code = call.uint32();
   const operation = code === OPERATIONS.getTypes ? "getTypes" : "getTypeDependencies";
   if (code !== OPERATIONS[operation]) throw new MalformedError(`A type lookup asks for operation ${code}`);
-  const ids = readMembers(input).get(MemberId.TYPE_IDS);
+  const ids = readMembers(call).get(MemberId.TYPE_IDS);
   return { writer, number, operation, ids: ids ? readSequence(ids, requireTypeId) : [] };
 }
 
@@ -68,11 +85,12 @@ export function encodeReply(request: LookupRequest, objects: readonly TypeObject
       writeTypeId(out, id);
       out.raw(bytes, 4);
     };
-    writeIdentity(out, request).int32(OK).int32(OPERATIONS[request.operation]).int32(OK);
-    out.delimited(() => {
+    const writeResult = () => {
       if (request.operation === "getTypes") out.member(MemberId.TYPES, () => out.sequence(objects, writePair));
       else out.member(MemberId.DEPENDENT_TYPEIDS, () => out.records(objects, (each) => writeIdWithSize(out, each)));
-    });
+    };
+    writeIdentity(out, request).int32(OK);
+    writeUnion(out, OPERATIONS[request.operation], () => writeUnion(out, OK, () => out.delimited(writeResult)));
   });
 }
 
@@ -80,8 +98,9 @@ export function encodeReply(request: LookupRequest, objects: readonly TypeObject
 export function decodeReply(payload: Buffer): Map<TypeId, Buffer> {
   const { input, isLittleEndian } = open(payload);
   input.raw(GUID_BYTES + 8);
-  const hasTypes = input.int32() === OK && input.uint32() === OPERATIONS.getTypes && input.int32() === OK;
-  const types = hasTypes && isLittleEndian ? readMembers(input).get(MemberId.TYPES) : undefined;
+  const returned = input.int32() === OK && isLittleEndian ? readUnion(input, OPERATIONS.getTypes) : undefined;
+  const result = returned && readUnion(returned, OK);
+  const types = result && readMembers(result).get(MemberId.TYPES);
   const readPair = (pair: FieldReader): [TypeId, Buffer] => [requireTypeId(pair), pair.raw(4 + pair.peekUint32())];
   return new Map(types && readSequence(types, readPair));
 }
