@@ -1,0 +1,51 @@
+import { once } from "node:events";
+import { fileURLToPath } from "node:url";
+import { vi } from "vitest";
+import { connect, createHost } from "../../support/namespaces.js";
+
+const PROGRAM = fileURLToPath(new URL("stream-end.js", import.meta.url));
+
+export const until = (condition) => vi.waitUntil(condition, { timeout: 90_000, interval: 100 });
+
+/** A process at one end of the stream, on a host of its own. */
+class End {
+  constructor(host, cable, args) {
+    Object.assign(this, { host, cable, args });
+  }
+
+  async start() {
+    this.child = this.host.spawn(process.execPath, [PROGRAM, ...this.args], {
+      stdio: ["ignore", "inherit", "inherit", "ipc"],
+    });
+    await once(this.child, "message");
+  }
+
+  /** With `blockMs`, it first keeps its event loop busy for that long. */
+  async state(request = {}) {
+    this.child.send(request);
+    const [state] = await once(this.child, "message");
+    return state;
+  }
+
+  untilAlone() {
+    return until(async () => (await this.state()).matches === 0);
+  }
+}
+
+/** A writer that streams to a reader on another host. */
+export async function startStream(transport, leaseSeconds, onTestFinished) {
+  const hosts = [createHost(onTestFinished), createHost(onTestFinished)];
+  const cables = connect(...hosts);
+  const [writer, reader] = ["write", "read"].map(
+    (role, index) => new End(hosts[index], cables[index].name, [role, transport, String(leaseSeconds)]),
+  );
+  const countAt = async (end) => (await end.state()).next[writer.child.pid] ?? 0;
+  /** Resolves once `end` has written or taken `count` samples beyond those written so far. */
+  const untilMore = async (count, end = reader) => {
+    const goal = (await countAt(writer)) + count;
+    await until(async () => (await countAt(end)) >= goal);
+  };
+  await Promise.all([writer.start(), reader.start()]);
+  await untilMore(20);
+  return { writer, reader, untilMore };
+}
