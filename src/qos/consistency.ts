@@ -12,6 +12,8 @@ import {
 
 /** A policy is announced as one RTPS parameter, whose length is 16 bits and a multiple of 4, and starts with a count. */
 const MAX_ANNOUNCED_BYTES = 65_528;
+/** A participant's whole announcement must fit one datagram. */
+const MAX_PARTICIPANT_DATA_BYTES = 60_000;
 
 /** The checks that need a whole QoS, because they span fields (QOS-3 to QOS-6). */
 export function checkConsistency(qos: Partial<AllPolicies>, subject: string): void {
@@ -86,11 +88,12 @@ function checkAnnouncedSizes(qos: Partial<AllPolicies>, subject: string): void {
     // Each name has a length before it and a NUL after it, and is padded to 4 bytes.
     "partition.name": qos.partition?.name.reduce((sum, name) => sum + ((Buffer.byteLength(name) + 8) & ~3), 0),
   };
+  const limit = qos.network ? MAX_PARTICIPANT_DATA_BYTES : MAX_ANNOUNCED_BYTES;
   for (const [field, bytes = 0] of Object.entries(sizes)) {
-    if (bytes <= MAX_ANNOUNCED_BYTES) continue;
+    if (bytes <= limit) continue;
     throw new DdsError(
       RETCODE_BAD_PARAMETER,
-      `${subject}: ${field} takes ${bytes} bytes, and discovery carries at most ${MAX_ANNOUNCED_BYTES}. Shorten it.`,
+      `${subject}: ${field} takes ${bytes} bytes, and discovery carries at most ${limit}. Shorten it.`,
     );
   }
 }
