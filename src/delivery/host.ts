@@ -1,6 +1,7 @@
 import type { Reactor } from "../base/reactor.js";
 import { checkArgument } from "../dcps/infrastructure/arguments.js";
 import { DdsError, type DomainParticipant, RETCODE_ALREADY_DELETED, Topic, type TypeSupport } from "../index.js";
+import type { NetworkLimits } from "../qos/policies.js";
 
 /** What delivery needs of a topic and its participant. It is the one place that looks past the public API. */
 export interface Host<T = unknown> {
@@ -11,7 +12,7 @@ export interface Host<T = unknown> {
   readonly isKeyed: boolean;
   /** Timers on the participant's clock, real or simulated. They stop with the participant. */
   readonly reactor: Reactor;
-  readonly maxSampleBytes: number;
+  readonly limits: NetworkLimits;
   /** The participant's `close` closes these, and waits for them. */
   readonly services: Set<{ close(): Promise<void> }>;
   /** A name that nothing else in the domain has had. */
@@ -35,7 +36,7 @@ export function hostOf<T, Key>(topic: Topic<T, Key>): Host<T> {
     type: topic.type as TypeSupport<T, unknown>,
     isKeyed: topic.type.codec.keyed,
     reactor: context.reactor,
-    maxSampleBytes: context.limits.max_sample_bytes,
+    limits: context.limits,
     services: context.services,
     newId() {
       const count = (idCounts.get(participant) ?? 0) + 1;

@@ -80,6 +80,16 @@ describe("a producer", () => {
     await producer.flush(seconds(5));
     expect(world.log.map(({ offset }) => offset)).toEqual(range(20));
   });
+
+  test("keeps within a small send window", async () => {
+    const world = new World();
+    const node = { type: BlobTypeSupport, qos: { network: { limits: { send_window_bytes: 20_000 } } } };
+    const producer = await world.producer({}, node);
+    await world.consumer({ concurrency: 100 }, undefined, node);
+    await Promise.all(range(100).map((seq) => producer.send({ id: 0, seq, bytes: new Uint8Array(30_000) })));
+    await producer.flush(seconds(5));
+    expect(sortedSeqsOf(world.log)).toEqual(range(100));
+  });
 });
 
 describe("close", () => {

@@ -5,7 +5,6 @@ import { range } from "../support/simulation.js";
 import { byProducerAndKey, groupBy, outOfOrder, overlapping, sendAll, sortedSeqsOf, World } from "./support.js";
 
 const MODES = ["shared", "exclusive", "partitioned"];
-const STEPS = 10;
 const SENDS_PER_STEP = 15;
 const NODE = { qos: { network: { lease_duration: seconds(4) } } };
 const NEVER = new Promise(() => {});
@@ -14,7 +13,7 @@ const NEVER = new Promise(() => {});
  * Two producers feed a group of each mode and a broadcast consumer, on a lossy network, while consumers join, leave
  * and, with `crashes`, die. The seed decides every step.
  */
-export async function simulate(seed, { crashes }) {
+export async function simulate(seed, { crashes, steps = 12 }) {
   const world = new World({ seed, loss: 0.05, latency: milliseconds(2) });
   const kinds = ["join", "join", "leave", ...(crashes ? ["crash"] : [])];
   const step = fc.record({ kind: fc.constantFrom(...kinds), mode: fc.constantFrom(...MODES), pick: fc.nat(299) });
@@ -32,7 +31,7 @@ export async function simulate(seed, { crashes }) {
   await Promise.all(MODES.map(join));
 
   const changes = [];
-  for (const [index, { kind, mode, pick }] of fc.sample(step, { seed, numRuns: STEPS }).entries()) {
+  for (const [index, { kind, mode, pick }] of fc.sample(step, { seed, numRuns: steps }).entries()) {
     for (const producer of producers) await sendAll(producer, range(SENDS_PER_STEP, index * SENDS_PER_STEP));
     await world.sleep(pick);
     const [consumer] = kind === "join" ? [] : members[mode].splice(pick % members[mode].length, 1);
@@ -49,7 +48,7 @@ export async function simulate(seed, { crashes }) {
 
   const finished = world.log.filter(({ end }) => end !== undefined);
   const streams = groupBy(finished, ({ group, producer }) => `${group} ${producer}`).map(sortedSeqsOf);
-  const expected = range(8).map(() => range(STEPS * SENDS_PER_STEP));
+  const expected = range(8).map(() => range(steps * SENDS_PER_STEP));
   expect(crashes ? streams.map((seqs) => [...new Set(seqs)]) : streams).toEqual(expected);
   const of = (mode) => finished.filter(({ group }) => group === mode);
   expect(outOfOrder(of("exclusive"), ({ producer }) => producer)).toEqual([]);

@@ -194,7 +194,7 @@ export class Producer<T = unknown> {
   }
 
   #checkRoom({ length }: Uint8Array): void {
-    const limit = this.#host.maxSampleBytes - PARCEL_OVERHEAD_BYTES;
+    const limit = this.#host.limits.max_sample_bytes - PARCEL_OVERHEAD_BYTES;
     if (length > limit) {
       const cause = `The message takes ${length} bytes, and the most is ${limit}.`;
       throw new DdsError(RETCODE_OUT_OF_RESOURCES, `${cause} Raise network.limits.max_sample_bytes at both ends.`);

@@ -28,8 +28,8 @@ const PARCEL_BYTES = 128 * 1024;
 const MESSAGE_OVERHEAD_BYTES = 32;
 /** Room that a parcel needs besides its messages. */
 export const PARCEL_OVERHEAD_BYTES = 256;
-/** Whatever its credit, a consumer gets no more while it has this much. */
-const MAX_BYTES_OUT = 16 * 2 ** 20;
+/** Whatever its credit, a consumer has no more than this many send windows, so that no write is ever refused. */
+const MAX_WINDOWS_OUT = 4;
 /** A consumer that gives messages back knows something that we have yet to hear, so it gets none for this long. */
 const REST_MS = 10;
 
@@ -78,7 +78,9 @@ export class Supply {
   }
 
   get hasRoom(): boolean {
-    return this.out.size < this.credit && this.#bytesOut < MAX_BYTES_OUT && !this.#rest.isSet;
+    const bytes = this.#bytesOut + this.out.size * PARCEL_OVERHEAD_BYTES;
+    const maxBytes = MAX_WINDOWS_OUT * this.host.limits.send_window_bytes;
+    return this.out.size < this.credit && bytes < maxBytes && !this.#rest.isSet;
   }
 
   /** Adds to the next parcel. */
@@ -93,7 +95,7 @@ export class Supply {
 
   /** Whether the entry may join the next parcel. Any fits an empty one. */
   fits({ message }: Entry): boolean {
-    const limit = Math.min(PARCEL_BYTES, this.host.maxSampleBytes - PARCEL_OVERHEAD_BYTES);
+    const limit = Math.min(PARCEL_BYTES, this.host.limits.max_sample_bytes - PARCEL_OVERHEAD_BYTES);
     return this.#parcel.length === 0 || this.#parcelBytes + message.payload.length + MESSAGE_OVERHEAD_BYTES <= limit;
   }
 
