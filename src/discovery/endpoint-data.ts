@@ -8,7 +8,7 @@ import { type Guid, guidOf, PARTICIPANT_ENTITY, prefixOf } from "../rtps/protoco
 import type { OwnType } from "../xtypes/own-type.js";
 import { decodeTypeInformation, encodeTypeInformation, type TypeIds } from "../xtypes/type-information.js";
 import { readQos, writeQos } from "./qos-parameters.js";
-import { exactTypeOf, withExactType } from "./wire-properties.js";
+import { typeIdsOf, withTypeIds } from "./wire-properties.js";
 
 export interface AnnouncedQos {
   writer: OfferedQos;
@@ -51,23 +51,20 @@ export function encodeEndpointData(data: EndpointData): Buffer {
   out.begin(Pid.TOPIC_NAME).string(data.topicName);
   out.begin(Pid.TYPE_NAME).string(data.typeName);
   writeQos(out, data.qos);
-  if (data.ownType) out.begin(Pid.TYPE_INFORMATION).raw(encodeTypeInformation(data.ownType.objects));
-  return out.properties(withExactType(data.properties, data.typeIds)).finish();
-}
-
-function decodeTypeIds(list: ParameterList, properties: Properties): TypeIds | undefined {
-  const field = list.get(Pid.TYPE_INFORMATION);
-  const ids = field && decodeTypeInformation(field);
-  return ids && { ...ids, exact: exactTypeOf(properties) };
+  const { ownType, typeIds, properties } = data;
+  if (ownType?.suitsOtherVendors) out.begin(Pid.TYPE_INFORMATION).raw(encodeTypeInformation(ownType.objects));
+  const saysAll = !ownType || !typeIds || (ownType.suitsOtherVendors && typeIds.exact === typeIds.complete);
+  return out.properties(saysAll ? properties : withTypeIds(properties, typeIds)).finish();
 }
 
 export function decodeEndpointData<R extends Role>(role: R, list: ParameterList): EndpointData<R> {
   const properties = list.properties();
+  const information = list.get(Pid.TYPE_INFORMATION);
   return {
     guid: list.require(Pid.ENDPOINT_GUID).hex(16),
     topicName: list.require(Pid.TOPIC_NAME).string(),
     typeName: list.require(Pid.TYPE_NAME).string(),
-    typeIds: decodeTypeIds(list, properties),
+    typeIds: typeIdsOf(properties) ?? (information && decodeTypeInformation(information)),
     qos: readQos(list, DEFAULTS[role]()),
     addresses: list.locators(Pid.UNICAST_LOCATOR),
     properties,

@@ -1,7 +1,7 @@
 // What we add to RTPS. With no vendor id of our own, it all travels as named properties.
 import type { Address } from "../base/network.js";
 import type { Properties } from "../rtps/parameter-list.js";
-import { isTypeId, type TypeId } from "../xtypes/type-id.js";
+import { isTypeId } from "../xtypes/type-id.js";
 import type { TypeIds } from "../xtypes/type-information.js";
 
 /** The versions of our additions that a participant speaks, separated by commas. */
@@ -50,16 +50,17 @@ export function zmqPortOf(properties: Properties): number | undefined {
   return readsZmq && Number.isInteger(port) && port > 0 && port <= 0xffff ? port : undefined;
 }
 
-/** On an endpoint: the id of its type's exact form, where that is not the complete one. */
-const EXACT_TYPE = "dcps.type";
+/** On an endpoint whose TypeInformation does not say all: its type's minimal, complete and exact ids. */
+const TYPE_IDS = "dcps.type";
 
-export function withExactType(properties: Properties, ids: TypeIds | undefined): Properties {
-  return ids?.exact && ids.exact !== ids.complete ? new Map(properties).set(EXACT_TYPE, ids.exact) : properties;
+export function withTypeIds(properties: Properties, { minimal, complete, exact }: TypeIds): Properties {
+  return new Map(properties).set(TYPE_IDS, [minimal, complete, exact].join());
 }
 
-export function exactTypeOf(properties: Properties): TypeId | undefined {
-  const id = properties.get(EXACT_TYPE) ?? "";
-  return isTypeId(id) ? id : undefined;
+export function typeIdsOf(properties: Properties): TypeIds | undefined {
+  const ids = properties.get(TYPE_IDS)?.split(",", 3) ?? [];
+  const [minimal, complete, exact] = ids;
+  return exact && ids.every(isTypeId) ? { minimal, complete, exact } : undefined;
 }
 
 /** On a change under GROUP ordered access: the changes of the publisher's other writers that came just before it. */

@@ -186,12 +186,12 @@ class Comparison {
   }
 
   #checkLoneMember(pair: Pair<model.Member | undefined>, extensibility: model.Extensibility, place: Place): void {
-    const { optional, mustUnderstand } = eitherOf(pair);
+    const { key, optional, mustUnderstand } = eitherOf(pair);
     const remedy =
       (place.inKey && REMEDIES.key) ||
       (extensibility === "final" && REMEDIES.final) ||
       place.rigid ||
-      (!optional && mustUnderstand && REMEDIES.required) ||
+      (!optional && (key || mustUnderstand) && REMEDIES.required) ||
       (!optional && this.consistency.prevent_type_widening && REMEDIES.widening);
     if (remedy) place.differInPresence("", pair, remedy);
   }

@@ -3,7 +3,15 @@ import type { TypeSupport } from "../cdr/type-support.js";
 import { Equivalence, type Form } from "./codes.js";
 import { encodeTypeObject } from "./object-encoder.js";
 import { componentsOf, describedPartsOf, IndescribableError } from "./type-graph.js";
-import { formatTypeId, hashOf, hashOfComponent, NO_HASH, type TypeId, type TypeObject } from "./type-id.js";
+import {
+  formatTypeId,
+  hashOf,
+  hashOfComponent,
+  NO_HASH,
+  parseTypeId,
+  type TypeId,
+  type TypeObject,
+} from "./type-id.js";
 
 /** In each form, the type objects of a type: its own first, then those of all that it needs. */
 export type TypeObjects = Readonly<Record<Form, readonly [TypeObject, ...TypeObject[]]>>;
@@ -12,6 +20,8 @@ export type TypeObjects = Readonly<Record<Form, readonly [TypeObject, ...TypeObj
 export interface OwnType {
   readonly model: AggregateType;
   readonly objects: TypeObjects;
+  /** False for a recursive type: a Cyclone DDS 0.10 process aborts as soon as anyone announces one. */
+  readonly suitsOtherVendors: boolean;
 }
 
 const ownTypes = new WeakMap<AggregateType, OwnType | undefined>();
@@ -35,7 +45,8 @@ function describe(model: AggregateType): OwnType | undefined {
   try {
     const components = componentsOf(model, describedPartsOf);
     const inForm = (form: Form) => objectsOf(model, components, form);
-    return { model, objects: { minimal: inForm("minimal"), complete: inForm("complete"), exact: inForm("exact") } };
+    const objects = { minimal: inForm("minimal"), complete: inForm("complete"), exact: inForm("exact") };
+    return { model, objects, suitsOtherVendors: objects.minimal.every(({ id }) => !parseTypeId(id).count) };
   } catch (error) {
     if (error instanceof IndescribableError) return undefined;
     throw error;
