@@ -29,7 +29,12 @@ test.concurrent("why exits 1 and gives the cause", async (context) => {
   const { writer, reader } = await join();
   writer();
   reader({ qos: { deadline: { period: seconds(1) } } });
-  const { code, stdout } = await dcps(["why"]).ended;
+  // A busy machine may not answer within the time that the command listens.
+  const { code, stdout } = await eventually(async () => {
+    const result = await dcps(["why", "--wait", 0.5]).ended;
+    expect(result.stdout).not.toMatch(/^No participant/);
+    return result;
+  });
   expect(stdout).toMatch(/^Readings: the writer in plant.*\n {2}deadline: .*infinite.*1 s: set /);
   expect(code).toBe(1);
 });
@@ -62,14 +67,14 @@ test.concurrent("echo to a file and back through pub loses nothing", async (cont
 
   writer.get_publisher().delete_datawriter(writer);
   const reader = ours.reader({ type, qos: LOSSLESS });
-  expect(await dcps(["pub", "Readings"], stdout).ended).toEqual({ code: 0, stdout: "", stderr: "" });
+  expect(await dcps(["pub", "Readings", "--wait", 30], stdout).ended).toEqual({ code: 0, stdout: "", stderr: "" });
   expect(samples.map(() => reader.take_next_sample().data)).toEqual(samples);
 });
 
 test.concurrent("pub delivers what came before a mistake, and exits 1", async (context) => {
   const { dcps, join } = onDomain(53, context);
   const reader = (await join()).reader({ qos: LOSSLESS });
-  const pub = dcps(["pub", "Readings", "--idl", PLANT_IDL]);
+  const pub = dcps(["pub", "Readings", "--idl", PLANT_IDL, "--wait", 30]);
   pub.child.stdin.write('{"sensor":"a","celsius":1}\n{"sensor":7,"celsius":2}\n{"sensor":"c","celsius":3}\n');
   const { code, stderr } = await pub.ended;
   expect(stderr).toMatch(/^dcps: line 2: Plant::Reading.sensor is 7.*\nPublished before that line: 1 sample.\n$/);
@@ -96,7 +101,7 @@ test.concurrent("typeof prints IDL for the same type", async (context) => {
   const { dcps, join } = onDomain(55, context);
   const type = (await loadTypes(EVERYTHING_IDL)).Hard.EverythingTypeSupport;
   (await join()).reader({ type });
-  const { code, stdout } = await dcps(["typeof", "Readings"]).ended;
+  const { code, stdout } = await dcps(["typeof", "Readings", "--wait", 30]).ended;
   expect(code).toBe(0);
   expect((await loadTypes({ text: stdout })).Hard.EverythingTypeSupport.json_schema).toEqual(type.json_schema);
 });

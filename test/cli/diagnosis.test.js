@@ -10,6 +10,9 @@ import { CONTROLS, endpointsOf, HOSTILE } from "./support.js";
 
 const { seconds } = dds;
 const { OtherTypeSupport } = await loadTypes({ text: "struct Other { long n; };" });
+const { Plant } = await loadTypes({
+  text: "module Plant { struct Reading { @key string<32> sensor; long celsius; }; };",
+});
 const partition = (...name) => ({ group: { partition: { name } } });
 const qos = (policies) => ({ qos: policies });
 
@@ -55,6 +58,7 @@ const CONFLICTS = [
 
 test.each([
   ...CONFLICTS,
+  ["type", {}, { type: Plant.ReadingTypeSupport }, /celsius/],
   ["type", {}, { type: OtherTypeSupport }, /sensor/],
   ["topic", {}, { topic: "Redingss" }, /"Readings".*"Redingss"/],
   ["topic", {}, { topic: "Raedings" }, /"Readings".*"Raedings"/],

@@ -1,11 +1,18 @@
+import { execFileSync } from "node:child_process";
 import { loadTypes } from "dcps/codegen";
 import { beforeAll, expect, test } from "vitest";
 import { onDomain, parseLines } from "../../cli/support.js";
 import { createHost } from "../../support/namespaces.js";
 import { buildPeers } from "../interop/build-peers.js";
-import { CYCLONE, FAST, Peer, Program, SOURCES } from "../interop/peer.js";
+import { BUILT, CYCLONE, FAST, inCheckout, Peer, Program, SOURCES } from "../interop/peer.js";
 
-beforeAll(buildPeers, 300_000);
+const POLICY_PROGRAM = `${BUILT}/cyclone-policy`;
+
+beforeAll(async () => {
+  await buildPeers();
+  const source = inCheckout("test/slow/cli/cyclone-policy.c");
+  execFileSync("cc", ["-I.", "-o", POLICY_PROGRAM, source, "types.o", "-lddsc"], { cwd: BUILT });
+}, 300_000);
 
 function start(context) {
   const host = createHost(context.onTestFinished);
@@ -52,8 +59,24 @@ test.for([
   await peer(CYCLONE, "reader", requested);
   const { code, stdout } = await dcps(["why", "--json", "--wait", 2]).ended;
   expect(JSON.parse(stdout).mismatches).toMatchObject([{ causes: [{ cause }] }]);
+  if (cause === "type") expect(stdout).toMatch(/payload|words/);
   expect(code).toBe(1);
   expect(writer.events("matched")).toEqual([]);
+});
+
+test.for([
+  ["latency_budget", "writer"],
+  ["destination_order", "reader"],
+  ["presentation", "reader"],
+  ["representation", "reader"],
+])("why names the %s that a Cyclone %s has and its counterpart lacks", async ([cause, unusual], context) => {
+  const { host, dcps } = start(context);
+  for (const role of ["writer", "reader"]) {
+    const program = new Program(host, [POLICY_PROGRAM, role, role === unusual ? cause : ""]);
+    await program.until(() => program.lines.includes("ready"));
+  }
+  const { stdout } = await dcps(["why", "--wait", 2]).ended;
+  expect(stdout.match(/^ {2}\w+:/gm)).toEqual([`  ${cause}:`]);
 });
 
 test("why finds nothing wrong between two Cyclone programs that match", async (context) => {
