@@ -113,7 +113,14 @@ export class Outlet implements MatchListener<"reader">, CopyEncoder {
       onProgress: () => this.context.reactor.soon(this.#dropParted),
     };
     const outbox = peer.outboxFor(true, data.addresses);
-    const terms = { readerId: entityIdOf(data.guid), outbox, reliable: true, durable: true, answers: true };
+    const terms = {
+      readerId: entityIdOf(data.guid),
+      outbox,
+      reliable: true,
+      durable: true,
+      answers: true,
+      isDcps: peer.isDcps,
+    };
     this.readers.set(data.guid, new ReaderProxy(writer, terms, this.context.reactor));
   }
 

@@ -21,6 +21,8 @@ export interface ReaderTerms {
   readonly durable: boolean;
   /** Reliable readers answer heartbeats. So do our own best-effort ones, which gives them a start and flow control. */
   readonly answers: boolean;
+  /** Whether it is an application's reader of ours, which learns where the history ends from its first heartbeat. */
+  readonly isDcps?: boolean;
 }
 
 export interface ProxiedWriter {
@@ -134,7 +136,9 @@ export class ReaderProxy implements DataSender {
       this.#acknowledged = acknowledged;
       this.#sender.skipBelow(acknowledged + 1);
     }
-    for (const sn of missing) if (this.#shouldRepair(sn)) this.#sender.request(sn);
+    // A request for what has not left yet answers a heartbeat from before any data, and so shows no loss.
+    const isOutdated = this.terms.isDcps && (missing.at(-1) ?? 0) >= this.#sender.nextUnsent;
+    if (!isOutdated) for (const sn of missing) if (this.#shouldRepair(sn)) this.#sender.request(sn);
     this.wake();
     if (this.#wantsAnswer) this.askForAnswer();
     this.#setTimer();
@@ -215,9 +219,11 @@ export class ReaderProxy implements DataSender {
 
   /** Names only what this reader is owed: another vendor's volatile reader skips to the end of the first range. */
   #writeRange(out: MessageBuilder, flags: number): void {
-    const { reliable, durable } = this.terms;
+    const { reliable, durable, isDcps } = this.terms;
     const { nextUnsent, joinedAfter } = this.#sender;
-    const last = Math.max(nextUnsent - 1, joinedAfter);
+    // Once one of our own readers knows where the history ends, naming it all would have it ask for what is on its way.
+    const namesHistory = !(this.isReady && isDcps);
+    const last = Math.max(nextUnsent - 1, namesHistory ? joinedAfter : 0);
     const first = reliable ? Math.max(this.writer.log.firstSn, durable ? 1 : joinedAfter + 1) : nextUnsent;
     writeHeartbeat(out, this.#ids, Math.min(first, last + 1), last, flags);
   }

@@ -145,7 +145,7 @@ export class WriterProxy implements ControlSender {
       this.#buffer.giveUpBelow(Math.min(last + 1, this.#buffer.first?.sn ?? Infinity));
     }
     this.#start(last);
-    this.#lastAvailable = Math.max(this.#lastAvailable, last);
+    this.#lastAvailable = this.terms.greets ? last : Math.max(this.#lastAvailable, last);
     this.#buffer.giveUpBelow(first);
     this.#deliver();
     if (isFirst) this.sink.onProgress?.();

@@ -1,6 +1,7 @@
 import * as dds from "dcps";
 import { describe, expect, test } from "vitest";
 import { LOSSLESS, range, takeSeqs } from "../support/simulation.js";
+import { BlobTypeSupport } from "../support/types.js";
 import { domain, KEEP_ALL, lasting, message, namesOf, PATIENCE, send } from "./support.js";
 
 const EXCLUSIVE = { ownership: { kind: dds.EXCLUSIVE_OWNERSHIP_QOS } };
@@ -217,4 +218,19 @@ test("with no service, wait_for_historical_data ends within a second, and does n
   await reader.wait_for_historical_data(dds.milliseconds(100));
   await reader.wait_for_historical_data(PATIENCE);
   expect(d.network.now).toBeLessThan(1020);
+});
+
+test("a history of large samples is sent once, though the reader's answers are late", async () => {
+  const d = domain({ latency: dds.milliseconds(20) });
+  const type = BlobTypeSupport;
+  const service = await d.service();
+  const { participant, writer } = await d.writer(lasting(KEEP_ALL, LOSSLESS), { type });
+  for (const seq of range(12)) await writer.write({ id: 1, seq, bytes: new Uint8Array(500_000) });
+  await participant.close();
+  let sent = 0;
+  d.network.observe(({ from, bytes }) => {
+    if (from === d.network.id_of(service)) sent += bytes.length;
+  });
+  expect(await d.history({}, { type })).toHaveLength(12);
+  expect(sent).toBeLessThan(6_300_000);
 });

@@ -107,6 +107,7 @@ export class Publication implements MatchListener<"reader"> {
       reliable,
       durable: reliable && qos.durability.kind !== policy.VOLATILE_DURABILITY_QOS,
       answers: reliable || reader.peer.isDcps,
+      isDcps: reader.peer.isDcps,
     });
     this.readers.set(reader.handle, reader);
     this.#safekeeping?.onMatched(reader);
