@@ -1,4 +1,4 @@
-// Faults that `dcps/testing` has no method for. Only this file reaches beneath the public API to cause them.
+// What tests need and `dcps/testing` has no method for. It reaches beneath the public API.
 
 /** Stops a simulated participant as SIGSTOP would, and gives a function that wakes it: sockets first, then timers. */
 export function pause(participant) {
@@ -17,4 +17,10 @@ export function pause(participant) {
 /** Hands a simulated participant one datagram, as if its socket had received it. */
 export function inject(participant, datagram) {
   participant.context.router.receive([Buffer.from(datagram)], "127.0.0.1", false);
+}
+
+/** What a participant holds of changes that lack fragments or wait their turn. */
+export function waitingBytesOf(participant) {
+  const { wholeBytes, partialBytes } = participant.context.router.waitingRoom;
+  return wholeBytes + partialBytes;
 }
