@@ -1,4 +1,5 @@
-import type { AggregateType, NamedType } from "../cdr/type-model.js";
+import { partsOf } from "../cdr/layout.js";
+import { type AggregateType, type NamedType, resolveAlias, type Type } from "../cdr/type-model.js";
 import type { TypeSupport } from "../cdr/type-support.js";
 import { Equivalence, type Form } from "./codes.js";
 import { encodeTypeObject } from "./object-encoder.js";
@@ -20,7 +21,7 @@ export type TypeObjects = Readonly<Record<Form, readonly [TypeObject, ...TypeObj
 export interface OwnType {
   readonly model: AggregateType;
   readonly objects: TypeObjects;
-  /** False for a recursive type: a Cyclone DDS 0.10 process aborts as soon as anyone announces one. */
+  /** Whether it may be announced in the standard way. If not, only our own participants are told. */
   readonly suitsOtherVendors: boolean;
 }
 
@@ -46,11 +47,27 @@ function describe(model: AggregateType): OwnType | undefined {
     const components = componentsOf(model, describedPartsOf);
     const inForm = (form: Form) => objectsOf(model, components, form);
     const objects = { minimal: inForm("minimal"), complete: inForm("complete"), exact: inForm("exact") };
-    return { model, objects, suitsOtherVendors: objects.minimal.every(({ id }) => !parseTypeId(id).count) };
+    return { model, objects, suitsOtherVendors: !crashesCyclone(model, objects) };
   } catch (error) {
     if (error instanceof IndescribableError) return undefined;
     throw error;
   }
+}
+
+/**
+ * A Cyclone DDS 0.10 process aborts as soon as anyone announces a recursive type, and on looking up the others here.
+ * Its own programs can have none of them with type information, so no match is lost.
+ */
+function crashesCyclone(model: AggregateType, { minimal }: TypeObjects): boolean {
+  if (minimal.some(({ id }) => parseTypeId(id).count)) return true;
+  const types = new Set<Type>([model]);
+  for (const type of types) for (const part of partsOf(type)) types.add(part);
+  return [...types].some((type) => {
+    if (type.kind !== "union") return type.kind === "wstring";
+    return (
+      type.extensibility === "mutable" || type.discriminatorIsKey || resolveAlias(type.discriminator).kind === "bitmask"
+    );
+  });
 }
 
 function objectsOf(root: NamedType, components: readonly NamedType[][], form: Form): TypeObjects[Form] {

@@ -3,7 +3,8 @@ import { loadTypes, printIdl } from "dcps/codegen";
 import { SimulatedNetwork } from "dcps/testing";
 import { describe, expect, test } from "vitest";
 import { join, LOSSLESS, takeData } from "../support/simulation.js";
-import { hashesOf, inTests, supportsIn, typeT } from "./support.js";
+import { hashesOf, inTests, typeT } from "./support.js";
+import { supportsIn } from "./supports-in.js";
 
 const FILES = ["evolution", "orders", "sensors", "vehicles", "everything"].map((name) => `cdr/fixtures/${name}.idl`);
 

@@ -7,14 +7,6 @@ import { join, LOSSLESS } from "../support/simulation.js";
 
 export const inTests = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 
-/** Every TypeSupport in what `loadTypes` gives. */
-export function supportsIn(exported) {
-  return Object.values(exported).flatMap((value) => {
-    if (value?.get_type_name) return value;
-    return typeof value === "object" ? supportsIn(value) : [];
-  });
-}
-
 /** The type called `T` in this IDL. */
 export async function typeT(text) {
   return (await loadTypes({ text })).TTypeSupport;
