@@ -132,6 +132,8 @@ describe("a store is refused, and left as it is", () => {
     ["it is another kind of file", rewrite(() => "id,seq\n1,2\n".repeat(1000)), "is damaged"],
     ["it is cut short", rewrite((bytes) => bytes.subarray(0, 8192)), "is damaged"],
     ["its pages are overwritten", rewrite((bytes) => bytes.fill(0xab, 8192)), "is damaged"],
+    ["its list of free pages is overwritten", rewrite((bytes) => bytes.fill(0xab, bytes.length - 4096)), "is damaged"],
+    ["its header is overwritten", rewrite((bytes) => bytes.fill(0xab, 40, 4096)), "is damaged"],
     ["a bit of a sample has flipped", rewrite(flipPayloadBit), "fails its checksum"],
     ["a record is missing", edit((it) => it.removeSync([...it.getKeys({ reverse: true })][0])), "records are missing"],
     ["it is newer", edit((it) => it.putSync(encodeKey(0), nextFormat)), "version 2, from a newer dcps"],

@@ -1,10 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import * as dds from "dcps";
 import { expect, onTestFinished, test } from "vitest";
 import { client, command, readAll, service } from "../../durability/processes.js";
-import { scratchDirectory } from "../../durability/support.js";
-import { range } from "../../support/simulation.js";
+import { domain, KEEP_ALL, lasting, PATIENCE, PERSISTENT, scratchDirectory } from "../../durability/support.js";
+import { LOSSLESS, range } from "../../support/simulation.js";
+import { BlobTypeSupport } from "../../support/types.js";
 
 const MIB = 1024 * 1024;
 const acknowledgedBy = ({ stdout }) => Number(stdout.match(/(\d+)\n$/)?.[1] ?? 0);
@@ -67,6 +69,26 @@ test.each([1000, 700_000])("a full disk is reported, and loses nothing acknowled
   rmSync(ballast);
   await service(35, directory);
   expectToHold((await readAll(35))[1], acknowledgedBy(writer));
+});
+
+test("in a program, a full disk is one error event, and the service goes on once there is space", async () => {
+  const directory = smallDisk("4m");
+  const ballast = join(directory, "ballast");
+  writeFileSync(ballast, Buffer.alloc(3.5 * MIB));
+  const d = domain();
+  const type = BlobTypeSupport;
+  const errors = [];
+  const host = await d.service({ directory });
+  host.on("error", ({ code }) => errors.push(code));
+  const { participant, writer } = await d.writer(lasting(KEEP_ALL, { ...LOSSLESS, ...PERSISTENT }), { type });
+  for (const seq of range(10)) await writer.write({ id: 1, seq, bytes: new Uint8Array(100_000) });
+  await expect(writer.wait_for_acknowledgments(dds.seconds(5))).rejects.toThrow("TIMEOUT");
+  expect(errors).toEqual([dds.RETCODE_OUT_OF_RESOURCES]);
+  rmSync(ballast);
+  await writer.wait_for_acknowledgments(PATIENCE);
+  await Promise.all([participant.close(), host.close()]);
+  await d.service({ directory });
+  expect((await d.history({}, { type })).map(({ data }) => data.seq)).toEqual(range(10));
 });
 
 test("a disk that is full from the start is reported", async () => {
