@@ -37,6 +37,7 @@ function tappedNetwork(tap) {
       sockets.openZmq = (peer, ...rest) => {
         const link = openZmq(peer, ...rest);
         tap.links.set(peer, link);
+        tap.portsCalled.push(link.address.port);
         return { ...link, send: (message) => tap.onSend(Buffer.concat(message)) === false || link.send(message) };
       };
       Object.assign(tap, { sockets, prefix: options.guidPrefix });
@@ -47,7 +48,7 @@ function tappedNetwork(tap) {
 
 /** A participant with a writer and a reader on one topic. */
 async function join(security, { qos = LOSSLESS, network, trueKeys, ...policies } = {}) {
-  const node = { datagramsHeard: [], subscribers: new Set(), links: new Map(), onSend() {}, trueKeys };
+  const node = { datagramsHeard: [], subscribers: new Set(), links: new Map(), portsCalled: [], onSend() {}, trueKeys };
   const participant = await createFactory(tappedNetwork(node)).create_participant(DOMAIN, {
     network: { security, interface: "loopback", peers: [], ...network },
     ...policies,
@@ -172,11 +173,13 @@ test("a peer's own data and goodbye count for nothing by UDP, or on another peer
   const options = { network: { lease_duration: dds.seconds(100) } };
   const [a, b, c] = await Promise.all(keys.map((key) => join(key.allowing(...keys), options)));
   await matched(a, b, c);
+  await a.writer.write(blob(1, 0));
+  await a.writer.wait_for_acknowledgments(WAIT);
   const withheld = [];
   a.onSend = (message) => !withheld.push(message);
-  await a.writer.write({ id: 1, seq: 0, bytes: Buffer.from("recipe") });
+  await a.writer.write({ id: 1, seq: 1, bytes: Buffer.from("recipe") });
+  await until(() => expect(withheld.filter((message) => message.includes("recipe")).length).toBeGreaterThan(1));
   await a.participant.close({ max_wait: dds.seconds(0) });
-  expect(withheld.some((message) => message.includes("recipe"))).toBe(true);
 
   const udp = c.sockets.openUdp(b.sockets.unicast[0]);
   for (const message of withheld) for (const link of [udp, c.links.get(b.prefix)]) link.send([message]);
@@ -185,7 +188,7 @@ test("a peer's own data and goodbye count for nothing by UDP, or on another peer
     expect(b.datagramsHeard).toContainEqual(withheld.at(-1));
     expect(b.samples.map(({ id }) => id)).toContain(3);
   });
-  expect([b.samples.length, b.peerCount()]).toEqual([1, 2]);
+  expect([b.samples.map(({ seq }) => seq), b.peerCount()]).toEqual([[0, 0], 2]);
 });
 
 test("a beacon whose prefix does not derive from its key starts no call", async () => {
@@ -212,8 +215,7 @@ test("a beacon with the wrong port does not keep out the right one", async () =>
   const [beacon] = bystander.beaconsFrom(source);
   const stale = beacon.toString("latin1").replace(`${source.sockets.zmqPort}\0`, `${b.sockets.zmqPort}\0`);
   const udp = bystander.sockets.openUdp(a.sockets.unicast[0]);
-  udp.send([Buffer.from(stale, "latin1")]);
-  await until(() => expect(a.links.get(source.prefix)?.address.port).toBe(b.sockets.zmqPort));
-  udp.send([beacon]);
+  for (const datagram of [Buffer.from(stale, "latin1"), beacon]) udp.send([datagram]);
   await matched(a, source);
+  expect(a.portsCalled.slice(0, 2)).toEqual([b.sockets.zmqPort, source.sockets.zmqPort]);
 });
