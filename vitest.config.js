@@ -14,9 +14,13 @@ export default defineConfig({
   test: {
     // A worker thread that ends with a ZeroMQ receive pending aborts the whole process.
     pool: "forks",
+    maxWorkers: "100%",
     testTimeout: 60_000,
     projects: [
-      { extends: true, test: { name: "quick", include: ["test/**/*.test.js"], exclude: ["test/{slow,package}/**"] } },
+      {
+        extends: true,
+        test: { name: "quick", isolate: false, include: ["test/**/*.test.js"], exclude: ["test/{slow,package}/**"] },
+      },
       { extends: true, test: { name: "package", include: ["test/package/*.test.js"], testTimeout: 600_000 } },
       { extends: true, test: { name: "slow", include: ["test/slow/**/*.test.js"], testTimeout: 600_000 } },
     ],
