@@ -20,8 +20,25 @@ import { TYPE_LIMITS } from "./limits.js";
 /** What holds a value. Unless that gives the value a length of its own, the value must show where it ends. */
 type Holder = "topic" | "framed member" | "member" | "collection";
 
+/** By the writer's type, the reader's and the terms, since many endpoints share few types. */
+const results = new WeakMap<model.Type, WeakMap<model.Type, Map<string, Difference | undefined>>>();
+
 /** Undefined if the writer's type is assignable to the reader's. XCDR1 gives an appendable type no length. */
 export function firstDifference(
+  types: Pair<model.AggregateType>,
+  consistency: TypeConsistencyEnforcementQosPolicy,
+  isXcdr2: boolean,
+): Difference | undefined {
+  const [written, read] = types;
+  const byRead = results.get(written) ?? new WeakMap<model.Type, Map<string, Difference | undefined>>();
+  const byTerms = byRead.get(read) ?? new Map<string, Difference | undefined>();
+  results.set(written, byRead.set(read, byTerms));
+  const terms = JSON.stringify([consistency, isXcdr2]);
+  if (!byTerms.has(terms)) byTerms.set(terms, findDifference(types, consistency, isXcdr2));
+  return byTerms.get(terms);
+}
+
+function findDifference(
   types: Pair<model.AggregateType>,
   consistency: TypeConsistencyEnforcementQosPolicy,
   isXcdr2: boolean,
