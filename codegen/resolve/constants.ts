@@ -1,24 +1,13 @@
 import { integerRange, isBigInt, isIntegerKind } from "../../src/cdr/layout.js";
 import { packFixed, unpackFixed } from "../../src/cdr/rare-numbers.js";
 import { type ResolvedType, resolveAlias, type Type } from "../../src/cdr/type-model.js";
+import { IDL_NAMES } from "../../src/xtypes/spelling.js";
 import { quote } from "../diagnostics.js";
 import type { Expression, ScopedName } from "../parse/ast.js";
 import { binaryOperation, fixedText, toFixed, toFloat, unaryOperation } from "./arithmetic.js";
 import { type Context, spellName } from "./context.js";
 import { literalValue } from "./literals.js";
 import type { Constant, Value } from "./scope.js";
-
-const IDL_NAMES: Readonly<Record<string, string>> = {
-  int16: "short",
-  uint16: "unsigned short",
-  int32: "long",
-  uint32: "unsigned long",
-  int64: "long long",
-  uint64: "unsigned long long",
-  float32: "float",
-  float64: "double",
-  float128: "long double",
-};
 
 /** A type's name in a message. */
 export function describeType(type: Type): string {

@@ -1,6 +1,7 @@
 import type { NamedType, Type } from "../cdr/type-model.js";
 
-const KEYWORDS: Readonly<Partial<Record<Type["kind"], string>>> = {
+/** The kinds that IDL spells otherwise. */
+export const IDL_NAMES: Readonly<Partial<Record<Type["kind"], string>>> = {
   int16: "short",
   uint16: "unsigned short",
   int32: "long",
@@ -36,6 +37,6 @@ export function spellType(type: Type, nameOf: (type: NamedType) => string): stri
     case "array":
       return spell(type.element) + spellDimensions(type.dimensions);
     default:
-      return KEYWORDS[type.kind] ?? type.kind;
+      return IDL_NAMES[type.kind] ?? type.kind;
   }
 }
