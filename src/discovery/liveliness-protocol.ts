@@ -29,19 +29,32 @@ const UPDATES_PER_LEASE = 4;
 class Updates {
   period = Infinity;
   sentAt = -Infinity;
-  readonly leases = new Map<object, number>();
+  readonly #leases = new Map<object, number>();
+  /** How many writers have each lease. There are far fewer of these than writers. */
+  readonly #counts = new Map<number, number>();
 
   constructor(readonly timer: Timer) {}
 
   add(writer: object, lease: number): void {
-    this.leases.set(writer, lease);
-    this.period = Math.min(this.period, Math.max(1, lease / UPDATES_PER_LEASE));
+    this.#leases.set(writer, lease);
+    this.#counts.set(lease, (this.#counts.get(lease) ?? 0) + 1);
+    this.#serve(lease);
   }
 
   remove(writer: object): void {
-    if (!this.leases.delete(writer)) return;
+    const lease = this.#leases.get(writer);
+    if (lease === undefined) return;
+    const others = (this.#counts.get(lease) ?? 1) - 1;
+    this.#leases.delete(writer);
+    this.#counts.set(lease, others);
+    if (others > 0) return;
+    this.#counts.delete(lease);
     this.period = Infinity;
-    for (const [other, lease] of this.leases) this.add(other, lease);
+    for (const remaining of this.#counts.keys()) this.#serve(remaining);
+  }
+
+  #serve(lease: number): void {
+    this.period = Math.min(this.period, Math.max(1, lease / UPDATES_PER_LEASE));
   }
 }
 
