@@ -2,7 +2,7 @@
 import { DURATION_INFINITE, milliseconds, seconds } from "dcps";
 import { SimulatedNetwork } from "dcps/testing";
 import { afterEach, expect, test, vi } from "vitest";
-import { inject, waitingBytesOf } from "../support/internals.js";
+import { inject, linksTo, waitingBytesOf } from "../support/internals.js";
 import { join, LOSSLESS, matchedPair, range, takeData, takeSeqs } from "../support/simulation.js";
 import { BlobTypeSupport } from "../support/types.js";
 
@@ -126,4 +126,10 @@ test("a goodbye that a live peer never sent does not bar it for good", async () 
   expect(peerCount(b)).toBe(0);
   await reader.wait_for_matched(1, seconds(15));
   await writer.wait_for_matched(1, seconds(5));
+});
+
+test("a peer's endpoints share a few links, however many addresses they name", async () => {
+  const { a } = await matchedPair({ qos: udp() });
+  const addresses = range(100, 20_000).map((port) => ({ host: "127.0.0.1", port }));
+  expect(linksTo(a.participant, addresses).size).toBe(16);
 });

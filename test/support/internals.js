@@ -24,3 +24,9 @@ export function waitingBytesOf(participant) {
   const { wholeBytes, partialBytes } = participant.context.router.waitingRoom;
   return wholeBytes + partialBytes;
 }
+
+/** The links that a participant would use for endpoints of its one peer, were they to name these addresses. */
+export function linksTo(participant, addresses) {
+  const [peer] = participant.context.discovery.peers.all;
+  return new Set(addresses.map((address) => peer.outboxFor(false, [address]).link));
+}
