@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export * from "./base/errors.js";
 export { HANDLE_NIL, type InstanceHandle_t } from "./base/handles.js";
 export {

@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export type { SendOptions, WaitOptions } from "./arguments.js";
 export { Bus, type BusEvents, type BusOptions } from "./bus.js";
 export type { BusConfig, BusDomainConfig, BusTopicConfig } from "./config.js";

@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export type { Mode } from "./assignment.js";
 export { type Consumer, createConsumer } from "./consumer/consumer.js";
 export type { Handler, MessageInfo } from "./consumer/workers.js";

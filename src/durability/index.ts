@@ -1,1 +1,2 @@
+/// <reference types="node" preserve="true" />
 export { DurabilityService, type DurabilityServiceOptions } from "./service.js";

@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export type { SimulatedMessage } from "./medium.js";
 export type { SimulatedNetworkOptions } from "./options.js";
 export { SimulatedNetwork } from "./simulated-network.js";

@@ -9,8 +9,8 @@ import { fencedBlocks } from "../support/markdown.js";
 import { ROOT, startProgram } from "../support/programs.js";
 
 const { devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
-const TOOLS = ["typescript", "@types/node"].map((name) => `${name}@${devDependencies[name]}`);
-const STRICT = ["--strict", "--erasableSyntaxOnly", "--module", "nodenext", "--target", "es2023", "--types", "node"];
+const TYPESCRIPT = `typescript@${devDependencies.typescript}`;
+const STRICT = ["--strict", "--erasableSyntaxOnly", "--module", "nodenext", "--target", "es2023", "--declaration"];
 
 const SOURCES = {
   "a tarball"(folder) {
@@ -28,7 +28,7 @@ import { DomainParticipantFactory, type DataReader, type Entity, WaitSet } from 
 import { Plant } from "./typed/plant.js";
 
 const participant = await DomainParticipantFactory.get_instance().create_participant(0);
-const topic = participant.create_topic("Readings", Plant.ReadingTypeSupport);
+export const topic = participant.create_topic("Readings", Plant.ReadingTypeSupport);
 const writer = participant.create_publisher().create_datawriter(topic);
 const reader: DataReader<Plant.Reading, { sensor: string }> = participant.create_subscriber().create_datareader(topic, {}, {
   on_data_available(self) {
@@ -46,7 +46,7 @@ test.each(Object.keys(SOURCES))("installed from %s, it generates, type-checks an
   onTestFinished(() => rmSync(cwd, { recursive: true }));
   const run = (...command) => execFileSync(command[0], command.slice(1), { cwd, encoding: "utf8" });
   writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
-  run("npm", "install", "--no-audit", "--no-fund", SOURCES[source](cwd), ...TOOLS);
+  run("npm", "install", "--no-audit", "--no-fund", SOURCES[source](cwd), TYPESCRIPT);
   for (const { file, text } of fencedBlocks(join(ROOT, "README.md"))) if (file) writeFileSync(join(cwd, file), text);
 
   run("npx", "dcps", "gen", "plant.idl", "--out", "typed");
