@@ -17,6 +17,7 @@ import { Matcher } from "./matcher.js";
 import { OwnPeer, type RemotePeer } from "./peer.js";
 import { type Departure, PeerTable } from "./peer-table.js";
 import { RemoteEndpoints } from "./remote-endpoints.js";
+import { ServiceSearch } from "./service-search.js";
 import { TYPE_REPLIES, TYPE_REQUESTS, TypeLookup } from "./type-lookup.js";
 import { ownProperties } from "./wire-properties.js";
 
@@ -54,8 +55,7 @@ export class Discovery {
   readonly matcher: Matcher;
   readonly types: TypeLookup;
   readonly liveliness: LivelinessProtocol;
-  /** When this participant first announced itself. */
-  joinedAt = Infinity;
+  readonly serviceSearch: ServiceSearch;
   /** What it announces beside the usual. */
   readonly #properties = new Map<string, string>();
   readonly #remote: RemoteEndpoints;
@@ -73,6 +73,7 @@ export class Discovery {
     private readonly listener: DiscoveryListener,
   ) {
     const { max_endpoints } = qos.network.limits;
+    this.serviceSearch = new ServiceSearch(router.reactor);
     this.self = new OwnPeer(router, VENDOR_ID);
     this.types = new TypeLookup(router, (endpoint) => {
       this.matcher.update(endpoint);
@@ -151,7 +152,7 @@ export class Discovery {
       properties: new Map([...ownProperties(this.hostName, unicast, zmqPort), ...this.#properties]),
     });
     this.qos = qos;
-    this.joinedAt = Math.min(this.joinedAt, this.router.reactor.clock.now());
+    this.serviceSearch.start();
     this.router.listener = this.peers;
   }
 

@@ -13,9 +13,6 @@ export const KEEPS = "dcps.keeps";
 /** Other writers that may hold the same changes, so that a late reader can wait for them all. */
 export const HOLDERS = "dcps.holders";
 
-/** How long a new participant allows for a running service to answer its first announcements. */
-export const SERVICE_SEARCH_MS = 1000;
-
 /** A participant that runs a service. */
 export interface KnownService {
   readonly prefix: GuidPrefix;

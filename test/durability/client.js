@@ -1,5 +1,5 @@
 // node client.js DOMAIN write ID COUNT BYTES BATCH: prints how many samples are acknowledged, after each batch.
-// node client.js DOMAIN read: checks every stored sample's bytes, and prints their `seq` by `id`.
+// node client.js DOMAIN read|busy-read: checks every stored sample's bytes, and prints their `seq` by `id`.
 import { writeSync } from "node:fs";
 import * as dds from "dcps";
 import { BlobTypeSupport } from "../support/types.js";
@@ -14,6 +14,9 @@ const qos = {
 const participant = await dds.TheParticipantFactory.create_participant(Number(domain));
 const topic = participant.create_topic("Blobs", BlobTypeSupport);
 const bytesOf = (seq, length) => Buffer.alloc(length, `sample ${seq};`);
+
+// A program that is busy starting up hears no service meanwhile, and must find one all the same.
+if (role === "busy-read") Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1200);
 
 if (role === "write") {
   const [id, count, length, batch = count] = rest.map(Number);

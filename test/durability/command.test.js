@@ -13,7 +13,7 @@ test("dcps durability keeps data across its own death, and shares its store with
   expect(second.stderr).toMatch(new RegExp(`^dcps: .*in use by another .* process ${first.child.pid}\\..*\\n$`));
   await first.stop("SIGKILL");
   const third = await service(DOMAIN, directory);
-  expect(await readAll(DOMAIN)).toEqual({ 1: [0, 1, 2] });
+  expect(await readAll(DOMAIN, "busy-read")).toEqual({ 1: [0, 1, 2] });
   expect(await third.stop("SIGTERM")).toBe(0);
 });
 

@@ -38,8 +38,8 @@ export async function service(domain, directory) {
 }
 
 /** The `seq` of each stored sample, by `id`. */
-export async function readAll(domain) {
-  const run = client(domain, "read");
+export async function readAll(domain, role = "read") {
+  const run = client(domain, role);
   if ((await run.exit) !== 0) throw new Error(run.stderr);
   return JSON.parse(run.stdout);
 }

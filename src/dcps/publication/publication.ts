@@ -134,6 +134,7 @@ export class Publication implements MatchListener<"reader"> {
     const { group } = outflow;
     this.#deadlines.close();
     this.#lease?.close();
+    this.#safekeeping?.search();
     if (group.suspensions > 0) outflow.dropUnpublished(writerDeleted());
     group.remove(this.maker);
     outflow.group = new ChangeGroup();

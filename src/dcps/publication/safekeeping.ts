@@ -1,7 +1,8 @@
 import { isInfinite } from "../../base/time.js";
 import { Timer } from "../../base/timers.js";
-import { holdersOf, isServiceReader, SERVICE_SEARCH_MS, withHolders } from "../../discovery/durability-roles.js";
+import { holdersOf, isServiceReader, withHolders } from "../../discovery/durability-roles.js";
 import type { Endpoint } from "../../discovery/endpoint.js";
+import { SERVICE_SEARCH_MS } from "../../discovery/service-search.js";
 import { KEEP_LAST_HISTORY_QOS, PERSISTENT_DURABILITY_QOS } from "../../qos/policies.js";
 import type { Context } from "../infrastructure/context.js";
 import type { Outflow } from "./outflow.js";
@@ -16,8 +17,9 @@ export class Safekeeping {
   unstoredFrom: number | undefined;
   /** The services' readers, each with the last change written before it matched. */
   readonly #keepers = new Map<Endpoint<"reader">, number>();
-  readonly #createdAt: number;
   readonly #timer: Timer;
+  /** Counted by checks, so that time in which the program was too busy to listen is left out. */
+  #searchedMs = 0;
   #wasKept = false;
   #isClosed = false;
 
@@ -29,9 +31,8 @@ export class Safekeeping {
   ) {
     const { history_kind, history_depth } = endpoint.data.qos.durability_service;
     if (outflow.reliable) outflow.keepSpare(history_kind === KEEP_LAST_HISTORY_QOS ? history_depth : Infinity);
-    this.#createdAt = context.reactor.clock.now();
     this.#timer = new Timer(context.reactor, () => this.#check());
-    this.#timer.set(this.#createdAt + CHECK_PERIOD_MS);
+    this.search();
     this.checkAutodispose();
   }
 
@@ -43,12 +44,17 @@ export class Safekeeping {
   }
 
   get #isSearching(): boolean {
-    const { discovery, reactor } = this.context;
-    const now = reactor.clock.now();
-    if (now >= this.#createdAt + MATCH_PATIENCE_MS) return false;
+    const { discovery } = this.context;
+    if (this.#searchedMs >= MATCH_PATIENCE_MS) return false;
     const services = discovery.servicesFor(this.endpoint.data.qos.durability);
-    if (services.length === 0) return now < discovery.joinedAt + SERVICE_SEARCH_MS;
+    if (services.length === 0) return !discovery.serviceSearch.isOver;
     return services.some(({ prefix }) => ![...this.#keepers.keys()].some(({ peer }) => peer.prefix === prefix));
+  }
+
+  /** Call again before the writer leaves, for a service that has only just started. */
+  search(): void {
+    this.#searchedMs = 0;
+    this.#timer.set(this.context.reactor.clock.now() + CHECK_PERIOD_MS);
   }
 
   onMatched(reader: Endpoint<"reader">): void {
@@ -89,11 +95,16 @@ export class Safekeeping {
 
   #check(): void {
     const { now } = this.context.reactor;
-    const isEarly = !this.#wasKept && now < this.#createdAt + SERVICE_SEARCH_MS;
+    this.#searchedMs += CHECK_PERIOD_MS;
+    const isEarly = !this.#wasKept && this.#searchedMs < SERVICE_SEARCH_MS;
     const { awaitsService } = this;
     if (!awaitsService) this.outflow.keepSpare(0);
-    if (isEarly || awaitsService) this.#timer.set(now + CHECK_PERIOD_MS);
-    else this.#warnIfUnkept();
+    if (isEarly || awaitsService) {
+      this.#timer.set(now + CHECK_PERIOD_MS);
+    } else {
+      this.#searchedMs = Infinity;
+      this.#warnIfUnkept();
+    }
     this.outflow.writer.onProgress();
   }
 

@@ -1,6 +1,6 @@
 import { type Duration_t, durationArgument } from "../../base/time.js";
 import { Timer, timeAfter } from "../../base/timers.js";
-import { isLasting, SERVICE_SEARCH_MS, wantsHistory } from "../../discovery/durability-roles.js";
+import { isLasting, wantsHistory } from "../../discovery/durability-roles.js";
 import type { DataReaderQos } from "../../qos/entity-qos.js";
 import type { Entity } from "../infrastructure/entity.js";
 import type { Subscription } from "./subscription.js";
@@ -34,7 +34,7 @@ export async function waitForHistory(
     );
   const isSearching = () => {
     const services = discovery.servicesFor(qos.durability);
-    if (services.length === 0) return clock.now() < Math.min(discovery.joinedAt + SERVICE_SEARCH_MS, limit);
+    if (services.length === 0) return !discovery.serviceSearch.isOver && clock.now() < limit;
     const isLearning = discovery.types.isWaiting || services.some(({ isCaughtUp }) => !isCaughtUp);
     return isLearning && clock.now() < calledAt + CATCH_UP_MS;
   };

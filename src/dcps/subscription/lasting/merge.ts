@@ -59,6 +59,7 @@ export class Merge {
 
   add(inflow: LastingInflow): void {
     this.#inflows.set(inflow.source.guid, inflow);
+    this.#missedSince.delete(inflow.source.guid);
     if (inflow.isService) this.#services.add(inflow);
     else this.#standIns.handOver(inflow.source, this.#reactor.clock.now());
   }
@@ -145,16 +146,19 @@ export class Merge {
   }
 
   #isComing({ proxy, source, progressedAt }: LastingInflow, now: number): boolean {
-    if (proxy.joinedAfter === undefined) return now < progressedAt + SILENCE_MS;
+    if (proxy.joinedAfter === undefined) return this.#isPatientWith(source.guid, now);
     const owedThrough = Math.max(proxy.joinedAfter, this.#gathering?.through(source.guid) ?? 0);
     return proxy.next <= owedThrough && now < progressedAt + STALL_MS;
   }
 
+  /** Silence counts from when the holder was first missed. */
+  #isPatientWith(holder: Guid, now: number): boolean {
+    if (!this.#missedSince.has(holder)) this.#missedSince.set(holder, now);
+    return now < (this.#missedSince.get(holder) ?? now) + SILENCE_MS;
+  }
+
   #isMissing(holder: Guid, now: number): boolean {
-    if (this.#inflows.has(holder)) return false;
-    const since = this.#missedSince.get(holder) ?? now;
-    if (since === now) this.#missedSince.set(holder, now);
-    if (now >= since + SILENCE_MS) return false;
+    if (this.#inflows.has(holder) || !this.#isPatientWith(holder, now)) return false;
     const { discovery } = this.subscription.context;
     const isKnown = discovery.matcher.writersOn(this.topicName).some(({ data }) => data.guid === holder);
     return isKnown ? discovery.types.isWaiting : !discovery.ignores(holder);
