@@ -1,4 +1,5 @@
 // Damaged type objects and filter expressions are either usable, or refused with the library's own error.
+// DCPS_FUZZ_ROUNDS gives a longer run.
 import { DdsError } from "dcps";
 import { printIdl } from "dcps/codegen";
 import { expect, test } from "vitest";
@@ -13,7 +14,7 @@ import { Chance } from "../support/chance.js";
 import { mutate } from "./mutate.js";
 import { ReportTypeSupport } from "./recording.js";
 
-const ROUNDS = process.env.MODE === "thorough" ? 50_000 : 1500;
+const ROUNDS = Number(process.env.DCPS_FUZZ_ROUNDS ?? 1500);
 const { model } = ReportTypeSupport;
 
 /** Runs `attempt` many times, and expects it both to succeed and to be refused now and then. */

@@ -78,14 +78,13 @@ test("under GROUP order, a write that failed holds up no other writer's samples"
   const [failing, other] = [impatient, LOSSLESS].map((qos) => publisher.create_datawriter(a.topic, qos));
   const subscriber = b.participant.create_subscriber({ presentation });
   const [reliable] = [LOSSLESS, {}].map((qos) => subscriber.create_datareader(b.topic, qos));
+  const dead = await join(network);
+  dead.reader(LOSSLESS);
   await network.run_for(seconds(1));
-  network.split(b.participant, a.participant, { one_way: true });
-  await failing.write({ id: 0, seq: 0 });
-  const failed = expect(failing.write({ id: 0, seq: 1 })).rejects.toThrow("TIMEOUT");
-  network.heal();
-  await failed;
-  await other.write({ id: 0, seq: 2 });
-  await other.wait_for_acknowledgments(seconds(1));
+  network.crash(dead.participant);
+  await write({ network, writer: failing }, [0]);
+  await expect(failing.write({ id: 0, seq: 1 })).rejects.toThrow("TIMEOUT");
+  await write({ network, writer: other }, [2]);
   expect(reliable.get_statistics().samples).toBe(2);
 });
 

@@ -4,8 +4,9 @@ import { range } from "../support/simulation.js";
 import { playHistory } from "./history.js";
 
 const SEEDS_PER_TEST = 50;
-const { DCPS_SEED, MODE } = process.env;
-const firstSeeds = range((MODE === "thorough" ? 10_000 : 200) / SEEDS_PER_TEST).map((index) => index * SEEDS_PER_TEST);
+const { DCPS_SEED, npm_lifecycle_event: script } = process.env;
+const seeds = script === "test:simulation" ? 10_000 : 200;
+const firstSeeds = range(seeds / SEEDS_PER_TEST).map((index) => index * SEEDS_PER_TEST);
 
 if (DCPS_SEED) {
   test(`history ${DCPS_SEED} keeps the promises`, () => playHistory(Number(DCPS_SEED)));
