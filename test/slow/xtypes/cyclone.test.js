@@ -98,25 +98,27 @@ describe.each([
   ["write", "read"],
   ["read", "write"],
 ])("when we %s, and Cyclone DDS does the other", (ourMode, theirMode) => {
-  const start = (ourIdl, theirIdl, options) => {
+  const start = async (ourIdl, theirIdl, options) => {
     const { ours, cyclone } = lab();
     const [us, them] = [ours(ourMode, ourIdl), cyclone(theirMode, theirIdl, options)];
+    await us.awaitEvents("ready");
     return { us, them, reader: ourMode === "read" ? us : them };
   };
 
   test.each(Object.keys(MATCHING))("data flows though %s", async (change) => {
-    const { reader } = start(...MATCHING[change]);
+    const { reader } = await start(...MATCHING[change]);
     expect(await reader.awaitEvents("sample")).toEqual([{ topic: "T", id: 42 }]);
   });
 
   test("a recursive type, which idlc cannot describe, matches by name", async () => {
     const idl = "struct T; struct T { long id; sequence<T> more; };";
-    expect(await start(idl, idl, ["-t"]).reader.awaitEvents("sample")).toEqual([{ topic: "T", id: 42 }]);
+    const { reader } = await start(idl, idl, ["-t"]);
+    expect(await reader.awaitEvents("sample")).toEqual([{ topic: "T", id: 42 }]);
   });
 
   test.each(Object.keys(REFUSED))("both refuse a difference in %s", async (change) => {
     const [ourIdl, theirIdl, cause] = REFUSED[change];
-    const { us, them, reader } = start(ourIdl, theirIdl);
+    const { us, them, reader } = await start(ourIdl, theirIdl);
     await them.awaitEvents("refused");
     expect(await us.awaitEvents("refused")).toMatchObject([
       { total_count: 1, explanation: expect.stringContaining(cause) },
@@ -126,7 +128,8 @@ describe.each([
 
   test("one file with no annotation, final for us and appendable for it, is reported by its extensibility", async () => {
     const idl = "struct T { long id; };";
-    const [{ explanation }] = await start(idl, idl, ["-x", "appendable"]).us.awaitEvents("refused");
+    const { us } = await start(idl, idl, ["-x", "appendable"]);
+    const [{ explanation }] = await us.awaitEvents("refused");
     expect(explanation).toContain("the extensibility is appendable there and final here");
   });
 });
