@@ -9,7 +9,11 @@ import {
   type UnionType,
 } from "../../src/cdr/type-model.js";
 import { indent, type Syntax } from "./dialect.js";
-import type { Site, ValueCode } from "./values.js";
+import { floatRuns } from "./float-runs.js";
+import type { Call, Part, Site, ValueCode } from "./values.js";
+
+/** Up to here, comparing a name with each member's beats looking it up. */
+const FEW_MEMBERS = 6;
 
 /** The bodies of the functions that write and read one struct or union. */
 export class AggregateCode {
@@ -19,6 +23,7 @@ export class AggregateCode {
   readonly #stem: string;
   /** A key is written from a whole sample, so other members are no mistake. */
   readonly #isKey: boolean;
+  readonly #runs: Readonly<Record<Part, ReadonlyMap<Member, Call>>>;
 
   constructor(code: ValueCode, type: AggregateType, stem: string, isKey: boolean) {
     this.#code = code;
@@ -26,24 +31,32 @@ export class AggregateCode {
     this.#type = type;
     this.#stem = stem;
     this.#isKey = isKey;
+    const runs = floatRuns(type);
+    // The writer's version of an appendable type may end within a run.
+    this.#runs = { write: runs, read: type.extensibility === "final" ? runs : new Map() };
   }
 
   write(): string[] {
     const type = this.#type;
     const members = type.kind === "struct" ? allMembers(type) : [];
-    const checksNames = type.kind === "struct" && !this.#isKey;
-    const names = checksNames
-      ? `, ${this.#code.choices(
-          `members$${this.#stem}`,
-          members.map(({ name }) => name),
-        )}`
-      : "";
     const body =
       type.kind === "union" ? this.#writeUnion(type) : members.flatMap((member) => this.#writeMember(member));
+    const names = type.kind === "struct" && !this.#isKey ? members.map(({ name }) => name) : undefined;
+    return [...this.#begin(names, body.length > 0), ...this.#framed(body), "cdr.end();"];
+  }
+
+  /** Opens the sample. With `names`, it may have no other member. */
+  #begin(names: readonly string[] | undefined, isUsed: boolean): string[] {
+    const begin = `${isUsed ? "const sample = " : ""}cdr.beginObject(value, label`;
+    if (!names) return [`${begin});`];
+    const choices = this.#code.choices(`members$${this.#stem}`, names);
+    if (!isUsed || names.length > FEW_MEMBERS) return [`${begin}, ${choices});`];
+    const isStranger = names.map((name) => `name !== ${this.#syntax.literal(name)}`).join(" && ");
     return [
-      `${body.length > 0 ? "const sample = " : ""}cdr.beginObject(value, label${names});`,
-      ...this.#framed(body),
-      "cdr.end();",
+      `${begin});`,
+      "for (const name in sample) {",
+      `  if (${isStranger}) cdr.stranger(sample, name, ${choices});`,
+      "}",
     ];
   }
 
@@ -57,10 +70,11 @@ export class AggregateCode {
     ];
   }
 
-  #site(member: Member): Site {
+  #site(member: Member, part: Part = "read"): Site {
     return {
       stem: `${this.#stem}$${this.#code.dialect.isPlain(member.name) ? `$${member.name}` : "$member"}`,
       own: member,
+      call: this.#runs[part].get(member),
     };
   }
 
@@ -68,7 +82,7 @@ export class AggregateCode {
     if (member.nonSerialized) return [];
     const label = this.#syntax.literal(name);
     const value = name in Object.prototype ? `cdr.own(sample, ${label})` : this.#syntax.access("sample", name);
-    const write = this.#code.write(member.type, value, label, this.#site(member));
+    const write = this.#code.write(member.type, value, label, this.#site(member, "write"));
     if (this.#type.extensibility !== "mutable") {
       if (!member.optional) return [write];
       return [`if (cdr.beginOptional(${value}, ${member.id})) {`, `  ${write}`, "  cdr.endOptional();", "}"];

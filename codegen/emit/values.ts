@@ -15,6 +15,8 @@ import { type Dialect, Syntax, UniqueNames } from "./dialect.js";
 
 export type Collection = SequenceType | ArrayType | MapType;
 export type Part = "write" | "read";
+/** A method of the runtime's writer and reader, with its parameters. */
+export type Call = readonly [method: string, ...parameters: (string | number)[]];
 
 /** A function that is called, and so has to be generated. */
 export interface Job {
@@ -31,6 +33,8 @@ export interface Site {
   readonly stem: string;
   readonly own?: ValueAnnotations;
   readonly isRow?: boolean;
+  /** In place of the type's usual one. */
+  readonly call?: Call;
 }
 
 const SEQUENCE_METHODS: Readonly<Record<string, string>> = { uint8: "octets", float32: "floats", float64: "doubles" };
@@ -103,8 +107,8 @@ export class ValueCode {
     return `${this.syntax.literal(min ?? -Infinity)}, ${this.syntax.literal(max ?? Infinity)}`;
   }
 
-  /** The method and its parameters, for a type that the runtime writes and reads in one call. */
-  #call(type: Type): [method: string, ...parameters: (string | number)[]] | undefined {
+  /** For a type that the runtime writes and reads in one call. */
+  #call(type: Type): Call | undefined {
     const resolved = resolveAlias(type);
     switch (resolved.kind) {
       case "struct":
@@ -151,7 +155,7 @@ export class ValueCode {
 
   /** A statement that checks and writes `value`. */
   write(type: Type, value: string, label: string, site: Site): string {
-    const call = this.#call(type);
+    const call = site.call ?? this.#call(type);
     if (!call) return `${this.#function("write", type, site)}(cdr, ${value}, ${label});`;
     const [method, ...parameters] = call;
     const [range, elementRange] = [this.#range(type, site.own), this.#elementRange(type)];
@@ -163,7 +167,7 @@ export class ValueCode {
 
   /** An expression that reads a value. */
   read(type: Type, site: Site): string {
-    const call = this.#call(type);
+    const call = site.call ?? this.#call(type);
     if (!call) return `${this.#function("read", type, site)}(cdr)`;
     const [method, ...parameters] = call;
     const generic = method === "enum" || method === "bitset" ? this.syntax.typeArgument(type) : "";

@@ -299,8 +299,8 @@ const members$Item = $cdr.choices(["id", "value", "label"]);
 const members$Weather = $cdr.choices(["wind"]);
 const members$Bulk = $cdr.choices(["bytes"]);
 const members$Point = $cdr.choices(["x", "y"]);
-const members$Part = $cdr.choices(["id", "name", "amount", "ratio", "grade", "color", "at"]);
 const values$Color = $cdr.choices([0, 1, 2]);
+const members$Part = $cdr.choices(["id", "name", "amount", "ratio", "grade", "color", "at"]);
 const members$Location = $cdr.choices(["id", "height"]);
 const members$Plan = $cdr.choices(["id", "route"]);
 const members$Flight = $cdr.choices(["id", "height", "route"]);
@@ -311,7 +311,10 @@ const members$LaterTank = $cdr.choices(["id", "litres", "celsius"]);
 const members$OtherTank = $cdr.choices(["id", "litres"]);
 
 function write$Item(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Item);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "id" && name !== "value" && name !== "label") cdr.stranger(sample, name, members$Item);
+  }
   cdr.string(sample.id, 0, "id");
   cdr.int32(sample.value, "value");
   cdr.string(sample.label, 0, "label");
@@ -345,7 +348,10 @@ function read$$Key$Item(cdr: $cdr.CdrReader): $Key$Item {
 }
 
 function write$Weather(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Weather);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "wind") cdr.stranger(sample, name, members$Weather);
+  }
   cdr.int32(sample.wind, "wind");
   cdr.end();
 }
@@ -360,7 +366,10 @@ function read$Weather(cdr: $cdr.CdrReader): Weather {
 }
 
 function write$Bulk(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Bulk);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "bytes") cdr.stranger(sample, name, members$Bulk);
+  }
   cdr.octets(sample.bytes, 0, "bytes");
   cdr.end();
 }
@@ -375,7 +384,10 @@ function read$Bulk(cdr: $cdr.CdrReader): Bulk {
 }
 
 function write$Point(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Point);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "x" && name !== "y") cdr.stranger(sample, name, members$Point);
+  }
   cdr.int32(sample.x, "x");
   cdr.int32(sample.y, "y");
   cdr.end();
@@ -434,7 +446,10 @@ function read$$Key$Part(cdr: $cdr.CdrReader): $Key$Part {
 }
 
 function write$Location(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Location);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "id" && name !== "height") cdr.stranger(sample, name, members$Location);
+  }
   cdr.string(sample.id, 0, "id");
   cdr.int32(sample.height, "height");
   cdr.end();
@@ -466,7 +481,10 @@ function read$$Key$Location(cdr: $cdr.CdrReader): $Key$Location {
 }
 
 function write$Plan(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Plan);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "id" && name !== "route") cdr.stranger(sample, name, members$Plan);
+  }
   cdr.string(sample.id, 0, "id");
   cdr.string(sample.route, 0, "route");
   cdr.end();
@@ -498,7 +516,10 @@ function read$$Key$Plan(cdr: $cdr.CdrReader): $Key$Plan {
 }
 
 function write$Flight(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Flight);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "id" && name !== "height" && name !== "route") cdr.stranger(sample, name, members$Flight);
+  }
   cdr.string(sample.id, 0, "id");
   cdr.int32(sample.height, "height");
   cdr.string(sample.route, 0, "route");
@@ -532,7 +553,10 @@ function read$$Key$Flight(cdr: $cdr.CdrReader): $Key$Flight {
 }
 
 function write$Forecast(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Forecast);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "id" && name !== "height" && name !== "wind") cdr.stranger(sample, name, members$Forecast);
+  }
   cdr.string(sample.id, 0, "id");
   cdr.int32(sample.height, "height");
   cdr.int32(sample.wind, "wind");
@@ -566,7 +590,10 @@ function read$$Key$Forecast(cdr: $cdr.CdrReader): $Key$Forecast {
 }
 
 function write$NumberedPlan(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$NumberedPlan);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "id" && name !== "route") cdr.stranger(sample, name, members$NumberedPlan);
+  }
   cdr.int32(sample.id, "id");
   cdr.string(sample.route, 0, "route");
   cdr.end();
@@ -598,7 +625,10 @@ function read$$Key$NumberedPlan(cdr: $cdr.CdrReader): $Key$NumberedPlan {
 }
 
 function write$Tank(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Tank);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "id" && name !== "litres") cdr.stranger(sample, name, members$Tank);
+  }
   cdr.beginDelimited();
   cdr.int32(sample.id, "id");
   cdr.int32(sample.litres, "litres");
@@ -645,7 +675,10 @@ function read$$FramedKey$Tank(cdr: $cdr.CdrReader): $Key$Tank {
 }
 
 function write$LaterTank(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$LaterTank);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "id" && name !== "litres" && name !== "celsius") cdr.stranger(sample, name, members$LaterTank);
+  }
   cdr.beginDelimited();
   cdr.int32(sample.id, "id");
   cdr.int32(sample.litres, "litres");
@@ -694,7 +727,10 @@ function read$$FramedKey$LaterTank(cdr: $cdr.CdrReader): $Key$LaterTank {
 }
 
 function write$OtherTank(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$OtherTank);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "id" && name !== "litres") cdr.stranger(sample, name, members$OtherTank);
+  }
   cdr.beginDelimited();
   cdr.int32(sample.id, "id");
   cdr.float64(sample.litres, "litres");

@@ -5,46 +5,70 @@ import { fromJson, toJson } from "./json.js";
 import { checkJson } from "./json-check.js";
 import { type JsonSchema, jsonSchemaOf } from "./json-schema.js";
 import { deserializeAlone, serializeAlone } from "./lone-payloads.js";
-import type { PayloadCodec } from "./payload-codec.js";
+import type { Encoding, PayloadCodec } from "./payload-codec.js";
 import { withScratchTarget } from "./scratch-target.js";
 import type { AggregateType } from "./type-model.js";
-import { TypeSupport } from "./type-support.js";
+import { type JsonValue, TypeSupport } from "./type-support.js";
 
 function refuse(expected: string, value: unknown): never {
   throw new DdsError(RETCODE_BAD_PARAMETER, `${expected}, not ${describeValue(value)}.`);
 }
 
+function encodingIn(options?: { readonly encoding?: Encoding }): Encoding | undefined {
+  if (typeof options === "string") refuse('The options must be an object such as { encoding: "XCDR2" }', options);
+  const encoding = options?.encoding ?? undefined;
+  if (encoding === undefined || encoding === "XCDR1" || encoding === "XCDR2") return encoding;
+  refuse('The encoding must be "XCDR1" or "XCDR2"', encoding);
+}
+
+/** The operations are bound, so that they may be passed on as callbacks. */
+class CodecTypeSupport<T, Key> extends TypeSupport<T, Key> {
+  readonly model: AggregateType;
+  readonly codec: PayloadCodec<T, Key>;
+  #schema: JsonSchema | undefined;
+
+  constructor(model: AggregateType, codec: PayloadCodec<T, Key>) {
+    super();
+    this.model = model;
+    this.codec = codec;
+  }
+
+  #checked(sample: unknown): T {
+    withScratchTarget((target) => this.codec.writeSample(target, sample, this.codec.defaultEncoding), undefined);
+    return sample as T;
+  }
+
+  readonly create = (partial?: unknown): T => this.#checked(complete(this.model, partial));
+
+  readonly serialize = (sample: unknown, options?: { readonly encoding?: Encoding }): Uint8Array =>
+    serializeAlone(
+      this.codec,
+      sample,
+      (options === undefined ? undefined : encodingIn(options)) ?? this.codec.defaultEncoding,
+    );
+
+  readonly deserialize = (bytes: Uint8Array): T => {
+    if (!(bytes instanceof Uint8Array)) refuse("A payload must be a Uint8Array", bytes);
+    return deserializeAlone(this.codec, bytes);
+  };
+
+  readonly key_hash = (sample: unknown): Uint8Array => this.codec.keyHash(sample);
+
+  // On the prototype: V8 keeps an object with a getter of its own as a dictionary, which slows every call.
+  get json_schema(): JsonSchema {
+    this.#schema ??= jsonSchemaOf(this.model);
+    return this.#schema;
+  }
+
+  readonly to_json = (sample: unknown): JsonValue => toJson(this.model, this.#checked(sample));
+
+  readonly from_json = (value: unknown): T => {
+    checkJson(this.model, value);
+    return this.#checked(fromJson(this.model, value, [this.model.name]));
+  };
+}
+
 /** A TypeSupport around any codec, generated or hand-made. */
 export function createTypeSupport<T, Key>(model: AggregateType, codec: PayloadCodec<T, Key>): TypeSupport<T, Key> {
-  let schema: JsonSchema | undefined;
-  const checked = (sample: unknown): T => {
-    withScratchTarget((target) => codec.writeSample(target, sample, codec.defaultEncoding), undefined);
-    return sample as T;
-  };
-  const members: Omit<TypeSupport<T, Key>, "get_type_name" | "register_type"> = {
-    model,
-    codec,
-    create: (partial) => checked(complete(model, partial)),
-    serialize(sample, options) {
-      const encoding = options?.encoding ?? codec.defaultEncoding;
-      if (typeof options === "string") refuse('The options must be an object such as { encoding: "XCDR2" }', options);
-      if (encoding !== "XCDR1" && encoding !== "XCDR2") refuse('The encoding must be "XCDR1" or "XCDR2"', encoding);
-      return serializeAlone(codec, sample, encoding);
-    },
-    deserialize(bytes) {
-      if (!(bytes instanceof Uint8Array)) refuse("A payload must be a Uint8Array", bytes);
-      return deserializeAlone(codec, bytes);
-    },
-    key_hash: (sample) => codec.keyHash(sample),
-    get json_schema() {
-      schema ??= jsonSchemaOf(model);
-      return schema;
-    },
-    to_json: (sample) => toJson(model, checked(sample)),
-    from_json(value) {
-      checkJson(model, value);
-      return checked(fromJson(model, value, [model.name]));
-    },
-  };
-  return Object.setPrototypeOf(members, TypeSupport.prototype);
+  return new CodecTypeSupport(model, codec);
 }

@@ -23,6 +23,7 @@ import {
 const FREE_VALUES = 1 << 20;
 const VALUES_PER_BYTE = 8;
 const NO_MEMBER = -1;
+const TOO_MANY = "it describes far more values than it has bytes";
 const TOO_DEEP = `it is nested more than ${MAX_DEPTH} deep`;
 
 /** The bytes of one payload: bounds, alignment, byte order, and the headers that frame members. */
@@ -31,13 +32,14 @@ export class InputStream {
   memberId = 0;
   /** @internal */
   protected bytes = NO_BYTES;
-  /** Of `bytes`, made when a float or a 64-bit integer first needs it, and kept for the payloads that follow there. */
-  private cachedView: DataView | undefined;
+  /** Of `bytes`, made when a string, a float or a 64-bit integer first needs it, and kept for the payloads that follow there. */
+  protected cachedView: DataView | undefined;
   /** The alignment of numbers of 8 bytes or more. */
   protected wideAlignment = 8;
   protected position = 0;
   /** The end of the innermost value whose length is known. */
   protected limit = 0;
+  /** Busy paths compare it, for the reason that `OutputStream.littleEndian` gives. */
   protected bigEndian = false;
   /** How many more structs and default values this payload may make. */
   protected allowance = 0;
@@ -136,15 +138,21 @@ export class InputStream {
   }
 
   int32(): number {
-    const at = this.take(4, 4);
-    const { bytes } = this;
-    if (this.bigEndian) return bytes.readInt32BE(at);
-    const low = (bytes[at] as number) | ((bytes[at + 1] as number) << 8);
-    return low | ((bytes[at + 2] as number) << 16) | ((bytes[at + 3] as number) << 24);
+    return this.uint32() | 0;
   }
 
   uint32(): number {
-    return this.int32() >>> 0;
+    const at = this.take(4, 4);
+    const view = this.cachedView;
+    return view === undefined ? this.uint32At(at) : view.getUint32(at, this.bigEndian === false);
+  }
+
+  /** Spares a payload of integers and octets the making of a view. */
+  private uint32At(at: number): number {
+    const { bytes } = this;
+    if (this.bigEndian === true) return bytes.readUInt32BE(at);
+    const low = (bytes[at] as number) | ((bytes[at + 1] as number) << 8);
+    return (low | ((bytes[at + 2] as number) << 16) | ((bytes[at + 3] as number) << 24)) >>> 0;
   }
 
   boolean(): boolean {
@@ -155,13 +163,16 @@ export class InputStream {
 
   protected spend(values: number): void {
     this.allowance -= values;
-    if (this.allowance < 0) this.fail("it describes far more values than it has bytes");
+    if (this.allowance < 0) this.fail(TOO_MANY);
   }
 
   /** Opens a struct, union or collection; `end` closes it. */
   begin(): void {
-    if (++this.depth > MAX_DEPTH) this.fail(TOO_DEEP);
-    this.spend(1);
+    if (++this.depth > MAX_DEPTH || --this.allowance < 0) this.failBegin();
+  }
+
+  private failBegin(): never {
+    this.fail(this.allowance < 0 ? TOO_MANY : TOO_DEEP);
   }
 
   end(): void {

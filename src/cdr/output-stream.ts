@@ -28,6 +28,7 @@ export class OutputStream {
   /** Of `bytes`. Both are kept between payloads, as the next one usually goes to the same buffer. */
   protected view = viewOf(NO_BYTES);
   protected position = 0;
+  /** Busy paths compare it with `true`, as V8 does not know that it is a boolean and would test for every falsy value. */
   protected littleEndian = true;
   /** The alignment of numbers of 8 bytes or more. */
   protected wideAlignment = 8;
@@ -67,14 +68,16 @@ export class OutputStream {
   /** @internal */
   close(target: PayloadTarget): void {
     const padding = (this.start - this.position) & 3;
-    if (padding > 0) {
-      this.reserve(0, 4);
-      this.bytes[this.start + 3] = padding;
-    }
+    if (padding > 0) this.padEnd(padding);
     if (target.bytes !== this.bytes) target.bytes = this.bytes;
     target.start = this.start;
     target.end = this.position;
     if (this.bytes.length > MAX_KEPT_BYTES) this.use(NO_BYTES);
+  }
+
+  private padEnd(padding: number): void {
+    this.reserve(0, 4);
+    this.bytes[this.start + 3] = padding;
   }
 
   /** Pads to `alignment` and gives the offset of `size` new bytes. It may replace `bytes`. */
@@ -122,7 +125,8 @@ export class OutputStream {
   }
 
   protected put32(value: number): void {
-    this.set32(this.reserve(4, 4), value);
+    const at = this.reserve(4, 4);
+    this.view.setInt32(at, value, this.littleEndian === true);
   }
 
   protected putSized(value: number, size: number): void {
@@ -145,7 +149,7 @@ export class OutputStream {
   }
 
   protected set32(at: number, value: number): void {
-    this.view.setInt32(at, value, this.littleEndian);
+    this.view.setInt32(at, value, this.littleEndian === true);
   }
 
   /** Opens what XCDR2 precedes with its length. */

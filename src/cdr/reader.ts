@@ -39,11 +39,29 @@ export class CdrReader extends InputStream {
   }
 
   float32(): number {
-    return this.view.getFloat32(this.take(4, 4), !this.bigEndian);
+    return this.view.getFloat32(this.take(4, 4), this.bigEndian === false);
   }
 
   float64(): number {
-    return this.view.getFloat64(this.take(8, this.wideAlignment), !this.bigEndian);
+    return this.view.getFloat64(this.take(8, this.wideAlignment), this.bigEndian === false);
+  }
+
+  /** Reads the first of `count` adjacent floats, and checks that the others are there for `nextFloat32`. */
+  firstFloat32(count: number): number {
+    return this.view.getFloat32(this.take(count * 4, 4), this.bigEndian === false);
+  }
+
+  /** `left` counts the floats from this one to the last. */
+  nextFloat32(left: number): number {
+    return (this.cachedView as DataView).getFloat32(this.position - left * 4, this.bigEndian === false);
+  }
+
+  firstFloat64(count: number): number {
+    return this.view.getFloat64(this.take(count * 8, this.wideAlignment), this.bigEndian === false);
+  }
+
+  nextFloat64(left: number): number {
+    return (this.cachedView as DataView).getFloat64(this.position - left * 8, this.bigEndian === false);
   }
 
   float128(): number {
@@ -65,7 +83,12 @@ export class CdrReader extends InputStream {
   }
 
   private checkBound(length: number, bound: number): void {
-    if (bound !== 0 && length > bound) this.misfit ??= `a length of ${length} exceeds the bound of ${bound}`;
+    if (bound !== 0 && length > bound) this.exceed(length, bound);
+  }
+
+  // Messages are made apart from the checks, so that V8 finds those small enough to inline.
+  private exceed(length: number, bound: number): void {
+    this.misfit ??= `a length of ${length} exceeds the bound of ${bound}`;
   }
 
   /** Here and elsewhere, a `bound` of 0 is none. */
@@ -80,12 +103,24 @@ export class CdrReader extends InputStream {
     this.checkBound(length, bound);
     if (length >= SHORT_STRINGS.length) return this.utf8(at, at + length);
     const codes = SHORT_STRINGS[length] as number[];
-    for (let index = 0; index < length; index++) {
-      const code = bytes[at + index] as number;
-      if (code === 0 || code > 0x7f) return this.utf8(at, at + length);
+    const { view } = this;
+    // The top bit of each byte stays clear only for codes from 1 to 0x7f.
+    let seen = 0;
+    let index = 0;
+    for (; index + 3 < length; index += 4) {
+      const four = view.getInt32(at + index, true);
+      seen |= four | (four - 0x01010101);
+      codes[index] = four & 0xff;
+      codes[index + 1] = (four >> 8) & 0xff;
+      codes[index + 2] = (four >> 16) & 0xff;
+      codes[index + 3] = four >> 24;
+    }
+    for (; index < length; index++) {
+      const code = view.getUint8(at + index);
+      seen |= code | (code - 1);
       codes[index] = code;
     }
-    return String.fromCharCode.apply(null, codes);
+    return (seen & 0x80808080) === 0 ? String.fromCharCode.apply(null, codes) : this.utf8(at, at + length);
   }
 
   private utf8(start: number, end: number): string {
@@ -146,11 +181,13 @@ export class CdrReader extends InputStream {
   count(bound: number, elementSize: number): number {
     const count = this.uint32();
     const left = this.limit - this.position;
-    if (count * elementSize > left || count > this.allowance + left) {
-      this.fail(`${count} elements cannot fit in the ${left} bytes left`);
-    }
+    if (count * elementSize > left || count > this.allowance + left) this.failCount(count, left);
     this.checkBound(count, bound);
     return count;
+  }
+
+  private failCount(count: number, left: number): never {
+    this.fail(`${count} elements cannot fit in the ${left} bytes left`);
   }
 
   map<K, V>(): Map<K, V> {
@@ -174,11 +211,19 @@ export class CdrReader extends InputStream {
   /** A sequence of floats. Like `octets` and `doubles`, it is a shorter way through `numberSequence`. */
   floats(bound: number): Float32Array {
     const length = this.count(bound, 4);
-    if (length * 4 > SMALL_BYTES) return this.numberArray(arrays.float32, length);
+    if (length * 4 > SMALL_BYTES || this.bigEndian === true) return this.numberArray(arrays.float32, length);
     const items = new Float32Array(length);
-    const at = this.take(length * 4, 4);
-    const { view, bigEndian } = this;
-    for (let index = 0; index < length; index++) items[index] = view.getFloat32(at + index * 4, !bigEndian);
+    let at = this.take(length * 4, 4);
+    const { view } = this;
+    let index = 0;
+    // Four at a turn, as V8 checks both arrays anew at each.
+    for (; index + 3 < length; index += 4, at += 16) {
+      items[index] = view.getFloat32(at, true);
+      items[index + 1] = view.getFloat32(at + 4, true);
+      items[index + 2] = view.getFloat32(at + 8, true);
+      items[index + 3] = view.getFloat32(at + 12, true);
+    }
+    for (; index < length; index++, at += 4) items[index] = view.getFloat32(at, true);
     return items;
   }
 

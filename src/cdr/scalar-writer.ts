@@ -55,11 +55,13 @@ export class ScalarWriter extends OutputStream {
   }
 
   int32(value: unknown, label: Label): void {
-    this.put32(this.integer(value, -0x80000000, 0x7fffffff, label));
+    if (typeof value !== "number" || (value | 0) !== value) this.refuseInteger(value, -0x80000000, 0x7fffffff, label);
+    this.put32(value);
   }
 
   uint32(value: unknown, label: Label): void {
-    this.put32(this.integer(value, 0, 0xffffffff, label));
+    if (typeof value !== "number" || value >>> 0 !== value) this.refuseInteger(value, 0, 0xffffffff, label);
+    this.put32(value);
   }
 
   int64(value: unknown, label: Label): void {
@@ -79,17 +81,35 @@ export class ScalarWriter extends OutputStream {
   }
 
   float32(value: unknown, label: Label): void {
+    this.firstFloat32(value, 1, label);
+  }
+
+  /** Writes the first of `count` adjacent floats, and makes room for `nextFloat32` to write the others. */
+  firstFloat32(value: unknown, count: number, label: Label): void {
+    this.reserve(count * 4, 4);
+    this.nextFloat32(value, count, label);
+  }
+
+  /** `left` counts the floats from this one to the last. */
+  nextFloat32(value: unknown, left: number, label: Label): void {
     if (typeof value !== "number" || (!Number.isFinite(Math.fround(value)) && Number.isFinite(value))) {
       this.refuse(value, label, "a number in the range of a 32-bit float");
     }
-    const at = this.reserve(4, 4);
-    this.view.setFloat32(at, value, this.littleEndian);
+    this.view.setFloat32(this.position - left * 4, value, this.littleEndian === true);
   }
 
   float64(value: unknown, label: Label): void {
+    this.firstFloat64(value, 1, label);
+  }
+
+  firstFloat64(value: unknown, count: number, label: Label): void {
+    this.reserve(count * 8, this.wideAlignment);
+    this.nextFloat64(value, count, label);
+  }
+
+  nextFloat64(value: unknown, left: number, label: Label): void {
     if (typeof value !== "number") this.refuse(value, label, "a number");
-    const at = this.reserve(8, this.wideAlignment);
-    this.view.setFloat64(at, value, this.littleEndian);
+    this.view.setFloat64(this.position - left * 8, value, this.littleEndian === true);
   }
 
   float128(value: unknown, label: Label): void {
@@ -150,7 +170,16 @@ export class ScalarWriter extends OutputStream {
     const { view } = this;
     // Bit 7 and above stay clear only for codes from 1 to 0x7f.
     let seen = 0;
-    for (let index = 0; index < length; index++) {
+    let index = 0;
+    for (; index + 3 < length; index += 4) {
+      const a = value.charCodeAt(index);
+      const b = value.charCodeAt(index + 1);
+      const c = value.charCodeAt(index + 2);
+      const d = value.charCodeAt(index + 3);
+      seen |= a | (a - 1) | b | (b - 1) | c | (c - 1) | d | (d - 1);
+      view.setInt32(at + 4 + index, a | (b << 8) | (c << 16) | (d << 24), true);
+    }
+    for (; index < length; index++) {
       const code = value.charCodeAt(index);
       seen |= code | (code - 1);
       view.setUint8(at + 4 + index, code);

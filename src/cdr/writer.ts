@@ -14,8 +14,10 @@ type Members = Readonly<Record<string, unknown>>;
 /** For generated code: checks values and writes them as CDR. Every `begin...` of a value is closed by `end`. */
 export class CdrWriter extends ScalarWriter {
   private enter(label: Label): void {
-    if (this.depth >= MAX_DEPTH) this.fail(label, TOO_DEEP);
-    this.path[this.depth++] = label;
+    const { depth } = this;
+    if (depth >= MAX_DEPTH) this.fail(label, TOO_DEEP);
+    this.path[depth] = label;
+    this.depth = depth + 1;
   }
 
   end(): void {
@@ -26,17 +28,20 @@ export class CdrWriter extends ScalarWriter {
   beginObject(value: unknown, label: Label, names?: Choices<string>): Members {
     if (typeof value !== "object" || value === null || Array.isArray(value)) this.refuse(value, label, "an object");
     this.enter(label);
-    if (names !== undefined) {
-      const { list } = names;
-      let index = 0;
-      for (const name in value) {
-        if (name !== list[index++] && !names.set.has(name)) this.refuseStranger(value as Members, name, list);
-      }
-    }
+    if (names !== undefined) this.checkNames(value as Members, names);
     return value as Members;
   }
 
-  private refuseStranger(sample: Members, name: string, names: readonly string[]): void {
+  private checkNames(sample: Members, names: Choices<string>): void {
+    const { list } = names;
+    let index = 0;
+    for (const name in sample) {
+      if (name !== list[index++] && !names.set.has(name)) this.stranger(sample, name, names);
+    }
+  }
+
+  /** Refuses a member that the type lacks, unless it is undefined. */
+  stranger(sample: Members, name: string, { list: names }: Choices<string>): void {
     if (sample[name] === undefined) return;
     const missing = names.filter((member) => this.own(sample, member) === undefined);
     const nearest = nearestName(name, missing) ?? nearestName(name, names);
@@ -65,8 +70,12 @@ export class CdrWriter extends ScalarWriter {
   }
 
   private putCount(count: number, bound: number, label: Label): void {
-    if (bound !== 0 && count > bound) this.fail(label, `has length ${count}, but its bound is ${bound}.`);
+    if (bound !== 0 && count > bound) this.refuseCount(count, bound, label);
     this.put32(count);
+  }
+
+  private refuseCount(count: number, bound: number, label: Label): never {
+    this.fail(label, `has length ${count}, but its bound is ${bound}.`);
   }
 
   private checkLength(count: number, length: number, label: Label): void {
@@ -114,14 +123,23 @@ export class CdrWriter extends ScalarWriter {
 
   /** A sequence of floats. Like `octets` and `doubles`, it is a shorter way through `numberSequence`. */
   floats(value: unknown, bound: number, label: Label): void {
-    if (value instanceof Float32Array && value.length <= SHORT_LIST) {
-      const { length } = value;
-      this.putCount(length, bound, label);
-      const at = this.reserve(length * 4, 4);
-      const { view, littleEndian } = this;
-      for (let index = 0; index < length; index++)
-        view.setFloat32(at + index * 4, value[index] as number, littleEndian);
-    } else this.numberSequence(value, arrays.float32, bound, label);
+    if (!(value instanceof Float32Array) || value.length > SHORT_LIST || this.littleEndian === false) {
+      this.numberSequence(value, arrays.float32, bound, label);
+      return;
+    }
+    const { length } = value;
+    this.putCount(length, bound, label);
+    let at = this.reserve(length * 4, 4);
+    const { view } = this;
+    let index = 0;
+    // Four at a turn, as V8 checks both arrays anew at each.
+    for (; index + 3 < length; index += 4, at += 16) {
+      view.setFloat32(at, value[index] as number, true);
+      view.setFloat32(at + 4, value[index + 1] as number, true);
+      view.setFloat32(at + 8, value[index + 2] as number, true);
+      view.setFloat32(at + 12, value[index + 3] as number, true);
+    }
+    for (; index < length; index++, at += 4) view.setFloat32(at, value[index] as number, true);
   }
 
   doubles(value: unknown, bound: number, label: Label): void {

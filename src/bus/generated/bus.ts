@@ -59,7 +59,10 @@ const members$Sdds$Message = $cdr.choices(["priority", "source", "data"]);
 const members$Sdds$Node = $cdr.choices(["id", "name", "publishes", "subscribes"]);
 
 function write$Sdds$Message(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Sdds$Message);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "priority" && name !== "source" && name !== "data") cdr.stranger(sample, name, members$Sdds$Message);
+  }
   cdr.beginDelimited();
   cdr.int32(sample.priority, "priority");
   cdr.string(sample.source, 0, "source");
@@ -108,7 +111,10 @@ function read$$FramedKey$Sdds$Message(cdr: $cdr.CdrReader): $Key$Sdds$Message {
 }
 
 function write$Sdds$Node(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Sdds$Node);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "id" && name !== "name" && name !== "publishes" && name !== "subscribes") cdr.stranger(sample, name, members$Sdds$Node);
+  }
   cdr.beginDelimited();
   cdr.string(sample.id, 0, "id");
   cdr.string(sample.name, 0, "name");

@@ -29,7 +29,10 @@ const type$Perf$Sample: $cdr.StructType = {
 const members$Perf$Sample = $cdr.choices(["seq", "key", "baggage"]);
 
 function write$Perf$Sample(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Perf$Sample);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "seq" && name !== "key" && name !== "baggage") cdr.stranger(sample, name, members$Perf$Sample);
+  }
   cdr.uint32(sample.seq, "seq");
   cdr.uint32(sample.key, "key");
   cdr.octets(sample.baggage, 0, "baggage");

@@ -171,7 +171,10 @@ const members$Delivery$Failure = $cdr.choices(["tag", "reason"]);
 const members$Delivery$Receipt = $cdr.choices(["credit", "handled", "returned", "failed"]);
 
 function write$Delivery$Share(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Delivery$Share);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "index" && name !== "count") cdr.stranger(sample, name, members$Delivery$Share);
+  }
   cdr.beginDelimited();
   cdr.uint32(sample.index, "index");
   cdr.uint32(sample.count, "count");
@@ -192,7 +195,10 @@ function read$Delivery$Share(cdr: $cdr.CdrReader): Delivery.Share {
 }
 
 function write$Delivery$Membership(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Delivery$Membership);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "group" && name !== "mode" && name !== "leaving" && name !== "stalled" && name !== "claim") cdr.stranger(sample, name, members$Delivery$Membership);
+  }
   cdr.beginDelimited();
   cdr.string(sample.group, 0, "group");
   cdr.string(sample.mode, 0, "mode");
@@ -219,7 +225,10 @@ function read$Delivery$Membership(cdr: $cdr.CdrReader): Delivery.Membership {
 }
 
 function write$Delivery$Presence(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Delivery$Presence);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "id" && name !== "rank" && name !== "type_name" && name !== "partitions" && name !== "membership") cdr.stranger(sample, name, members$Delivery$Presence);
+  }
   cdr.beginDelimited();
   cdr.string(sample.id, 0, "id");
   cdr.uint32(sample.rank, "rank");
@@ -280,7 +289,10 @@ function read$$FramedKey$Delivery$Presence(cdr: $cdr.CdrReader): $Key$Delivery$P
 }
 
 function write$Delivery$Message(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Delivery$Message);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "tag" && name !== "partition" && name !== "offset" && name !== "attempt" && name !== "payload") cdr.stranger(sample, name, members$Delivery$Message);
+  }
   cdr.beginDelimited();
   cdr.uint32(sample.tag, "tag");
   cdr.uint32(sample.partition, "partition");
@@ -307,7 +319,10 @@ function read$Delivery$Message(cdr: $cdr.CdrReader): Delivery.Message {
 }
 
 function write$Delivery$Parcel(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Delivery$Parcel);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "session" && name !== "producer" && name !== "messages") cdr.stranger(sample, name, members$Delivery$Parcel);
+  }
   cdr.beginDelimited();
   cdr.string(sample.session, 0, "session");
   cdr.string(sample.producer, 0, "producer");
@@ -330,7 +345,10 @@ function read$Delivery$Parcel(cdr: $cdr.CdrReader): Delivery.Parcel {
 }
 
 function write$Delivery$Failure(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Delivery$Failure);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "tag" && name !== "reason") cdr.stranger(sample, name, members$Delivery$Failure);
+  }
   cdr.beginDelimited();
   cdr.uint32(sample.tag, "tag");
   cdr.string(sample.reason, 0, "reason");
@@ -351,7 +369,10 @@ function read$Delivery$Failure(cdr: $cdr.CdrReader): Delivery.Failure {
 }
 
 function write$Delivery$Receipt(cdr: $cdr.CdrWriter, value: unknown, label: $cdr.Label): void {
-  const sample = cdr.beginObject(value, label, members$Delivery$Receipt);
+  const sample = cdr.beginObject(value, label);
+  for (const name in sample) {
+    if (name !== "credit" && name !== "handled" && name !== "returned" && name !== "failed") cdr.stranger(sample, name, members$Delivery$Receipt);
+  }
   cdr.beginDelimited();
   cdr.uint32(sample.credit, "credit");
   cdr.numberSequence(sample.handled, $cdr.arrays.uint32, 0, "handled");
