@@ -2,6 +2,11 @@ import { type Diagnostics, quote } from "../diagnostics.js";
 import { NumberLiteral, type Token, tokenAt } from "../preprocess/tokens.js";
 import type { Annotation, Term } from "./ast.js";
 
+/** Whether a comment is about a whole type, in the form that follows one: with no parentheses. */
+export function isAboutType(comment: Token): boolean {
+  return /^\/\/@(extensibility|top-level)[ \t]+\w/i.test(comment.image);
+}
+
 /** The annotations of a comment such as `//@key` or `//@ID 3`, which is how they were written before IDL 4. */
 export function commentAnnotations(comment: Token, diagnostics: Diagnostics): Annotation[] {
   const named = (name: string) => ({ absolute: false, parts: [name], span: comment });
@@ -9,7 +14,7 @@ export function commentAnnotations(comment: Token, diagnostics: Diagnostics): An
     name: named(name),
     parameters: term ? [{ name: "value", value: { terms: [term], span: comment } }] : [],
   });
-  if (/^\/[/*]\s+@key/i.test(comment.image)) {
+  if (/^(?!\/\/@)\/[/*][/*!<]*\s*@key/i.test(comment.image)) {
     diagnostics.departure(comment, `${quote(comment.image)} is taken to mark a key`, "Write @key before the member.");
   }
   const matches = comment.image.matchAll(/@(key|id|optional|extensibility|top-level)\b[ \t(]*(\w*)/gi);

@@ -3,10 +3,19 @@ import { EmbeddedActionsParser, EOF, isRecognitionException, tokenLabel } from "
 import { Diagnostics, quote } from "../diagnostics.js";
 import { LIMITS } from "../limits.js";
 import type { CompileOptions } from "../options.js";
-import { CommentAnnotation, Identifier, Pragma, TOKEN_TYPES, type Token, Word } from "../preprocess/tokens.js";
+import {
+  CommentAnnotation,
+  Identifier,
+  isBareKey,
+  Pragma,
+  TOKEN_TYPES,
+  type Token,
+  Word,
+} from "../preprocess/tokens.js";
 import type { Span } from "../source-file.js";
 import type { Annotation, Decorated, KeyPragma, Name } from "./ast.js";
-import { commentAnnotations } from "./comment-annotations.js";
+import { commentAnnotations, isAboutType } from "./comment-annotations.js";
+import { foreignSyntaxHelp } from "./foreign-syntax.js";
 import { DATA_KEYWORDS, KEYWORD_TYPES, keywordLike, SimpleType } from "./keywords.js";
 
 const found = (token: IToken | undefined) =>
@@ -14,6 +23,9 @@ const found = (token: IToken | undefined) =>
 const expected = (what: string, actual: IToken | undefined) => `expected ${what}, found ${found(actual)}`;
 const NOT_ONE_OF = ({ actual, customUserDescription }: { actual: IToken[]; customUserDescription?: string }) =>
   expected(customUserDescription ?? "more", actual[0]);
+
+const isOnNextLine = (before: Token, token: Token) =>
+  before.file === token.file && /^[^\n]*\n[ \t]*$/.test(token.file.text.slice(before.end, token.start));
 
 /** Names, lists, and going on after a syntax error. */
 export class ParserBase extends EmbeddedActionsParser {
@@ -120,8 +132,11 @@ export class ParserBase extends EmbeddedActionsParser {
     if (token.tokenType === Pragma) this.pragmas.push({ token, scope: [...this.scope] });
     else if (token.image === ";") this.diagnostics.departure(token, "this ';' ends nothing", "Remove it.");
     else if (token.tokenType === CommentAnnotation) {
-      const help = "Put it on the member's line, after the ';', or write @key before the member.";
-      this.diagnostics.error(token, "key", `it is unclear which member ${quote(token.image)} is for`, help);
+      const help = "Put it right after the ';' of what it is for, or write it before that with no slashes.";
+      const message = `it is unclear which ${isAboutType(token) ? "type" : "member"} ${quote(token.image)} is for`;
+      // Any other may be an annotation that was commented out.
+      if (isBareKey(token.image)) this.diagnostics.error(token, "key", message, help);
+      else this.diagnostics.warning(token, "ignored", `${message}, so it is ignored`, help);
     } else return false;
     this.SKIP_TOKEN();
     return true;
@@ -129,11 +144,10 @@ export class ParserBase extends EmbeddedActionsParser {
 
   #trailingAnnotations(): Annotation[] {
     const annotations: Annotation[] = [];
-    for (
-      let count = 0;
-      this.peek().tokenType === CommentAnnotation && (count > 0 || !this.peek().startsLine);
-      count++
-    ) {
+    const endsType = this.peek(-1).image === "}";
+    const follows = (token: Token) =>
+      !token.startsLine || (endsType && isAboutType(token) && isOnNextLine(this.peek(0), token));
+    for (let count = 0; this.peek().tokenType === CommentAnnotation && (count > 0 || follows(this.peek())); count++) {
       annotations.push(...commentAnnotations(this.peek(), this.diagnostics));
       this.SKIP_TOKEN();
     }
@@ -163,7 +177,7 @@ export class ParserBase extends EmbeddedActionsParser {
     const help =
       at.image === "}" && at === first
         ? "Remove it, or add the '{' that it closes."
-        : "Look for a missing or extra symbol here or just before.";
+        : (foreignSyntaxHelp(this.peek(0), at) ?? "Look for a missing or extra symbol here or just before.");
     this.diagnostics.error(at, "syntax", message, this.#syntaxHelp(first, atEnd ? "Close every '{' with '};'." : help));
   }
 
@@ -183,7 +197,9 @@ export class ParserBase extends EmbeddedActionsParser {
       this.skippedWords.add(image);
       this.SKIP_TOKEN();
       if (image === "{" || image === "}") open += image === "{" ? 1 : -1;
-      else if (image === ";" && open <= 0) return;
+      else if (image === ";" && open <= 0) break;
     }
+    // The item's own `//@key` is no second mistake.
+    while (this.peek().tokenType === CommentAnnotation && !this.peek().startsLine) this.SKIP_TOKEN();
   }
 }

@@ -79,7 +79,8 @@ class IdlParser extends TypeParser {
   private readonly constant = this.RULE("constant", (): DefinitionBody => {
     this.CONSUME(keyword("const"));
     const type = this.SUBRULE(this.typeSpec);
-    const name = this.SUBRULE(this.name);
+    // ROS names constants as freely as members.
+    const name = this.SUBRULE(this.name, { ARGS: [true] });
     this.CONSUME(symbol("="));
     return { kind: "const", type, name, value: this.SUBRULE(this.expression) };
   });

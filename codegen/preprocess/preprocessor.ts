@@ -95,6 +95,7 @@ class Preprocessor {
       const run = tokens.slice(start, end);
       const active = conditionals.at(-1)?.active ?? true;
       const [, name, ...rest] = directive ? run.filter((token) => token.tokenType !== CommentAnnotation) : [];
+      if (directive && active) this.#refuseKeyComment(run);
       if (!directive && active) this.#emit(file, run);
       else if (name && CONDITIONALS.includes(name.image)) this.#branch(name, rest, conditionals);
       else if (name && active) this.#perform(name, rest, inclusions);
@@ -106,6 +107,14 @@ class Preprocessor {
       this.#diagnostics.error(at, "directive", `#${at.image} is not closed`, "Add #endif.");
     if (guard) this.#guards.set(file, guard);
     if (!this.#open.includes(file)) this.includes.set(file, [...(this.includes.get(file) ?? []), ...inclusions]);
+  }
+
+  /** A macro holds no comments, so such a key would be lost. */
+  #refuseKeyComment(directive: readonly Token[]): void {
+    const comment = directive.find(({ tokenType, image }) => tokenType === CommentAnnotation && /@key/i.test(image));
+    if (!comment || directive[1]?.image !== "define") return;
+    const message = `${quote(comment.image)} is not part of the macro`;
+    this.#diagnostics.error(comment, "key", message, "Write @key before the member.");
   }
 
   #count(file: SourceFile, tokens: number): void {
@@ -235,7 +244,7 @@ class Preprocessor {
       const file = this.#files.read(candidate, at);
       return file && { file, path, beside: directory === here };
     }
-    const help = `Looked in ${directories.join(", ")}. Name its directory with -I.`;
+    const help = `Looked in ${directories.map(quote).join(", ")}. Name its directory with -I.`;
     return this.#diagnostics.error(at, "missing-include", `cannot find ${quote(path)}`, help);
   }
 }

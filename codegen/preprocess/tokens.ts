@@ -86,8 +86,15 @@ export function adjacent(left: Span, right: Span): boolean {
   return left.end === right.start || left.start === right.start;
 }
 
-const BARE_KEY = /^\/[/*]\s*@key\s*(\*\/)?$/i;
-const TRAILING_ANNOTATION = /(^\/[/*]\s*@key|\/\/@(key|id|optional|extensibility|top-level))\b/i;
+const BARE_KEY = /^\/[/*][/*!<]*\s*@key\s*(\*\/)?$/i;
+/** On a line of its own. With a `;` it is a member that was commented out. */
+const DIRECTIVE = /^\/\/@(key|id|optional|extensibility|top-level)\b[^;]*$/i;
+const TRAILING_ANNOTATION = /(^\/[/*][/*!<]*\s*@key|\/\/@(key|id|optional|extensibility|top-level))\b/i;
+
+/** Whether a comment holds `@key` and nothing else. */
+export function isBareKey(comment: string): boolean {
+  return BARE_KEY.test(comment);
+}
 
 function commentText(comment: string): string {
   if (comment.startsWith("//")) return comment.replace(/^\/+[!<]* ?/, "").trimEnd();
@@ -119,7 +126,8 @@ export function tokenize(file: SourceFile): Token[] {
     if (type === Comment) {
       const mayAnnotate =
         previous?.tokenType === CommentAnnotation ? image.startsWith("//@") : !startsLine && previous?.image === ";";
-      if (BARE_KEY.test(image) || (mayAnnotate && TRAILING_ANNOTATION.test(image))) type = CommentAnnotation;
+      const isDirective = previous?.image === ";" && DIRECTIVE.test(image);
+      if (isBareKey(image) || isDirective || (mayAnnotate && TRAILING_ANNOTATION.test(image))) type = CommentAnnotation;
       else {
         if (startsLine || !previous) doc.push(commentText(image));
         else previous.remark = commentText(image);

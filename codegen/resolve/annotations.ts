@@ -52,6 +52,7 @@ export class Annotations {
     for (const annotation of annotations) {
       const name = this.#identify(annotation);
       if (name === "verbatim") this.doc = [this.doc, this.#verbatimComment(annotation)].filter(Boolean).join("\n");
+      else if (name === "data_representation") this.#warnOfRepresentation(annotation);
       else if (name !== undefined && !ANYWHERE.includes(name)) this.#add(name, annotation, place);
     }
   }
@@ -101,6 +102,16 @@ export class Annotations {
     } else if (earlier && earlier.parameters.length + given.length > 0) {
       diagnostics.error(span, "bad-annotation", `@${name} is given twice`, "Keep one.");
     } else this.#found.set(name, annotation);
+  }
+
+  /** Other vendors' readers then take only what it names, so silence would end in a mismatch. */
+  #warnOfRepresentation({ name, parameters }: Annotation): void {
+    const named = parameters
+      .flatMap(({ value }) => value.terms)
+      .map((term) => term.kind === "name" && term.name.parts[0]);
+    if (named.includes("XCDR1") && named.includes("XCDR2")) return;
+    const help = "Set the writer's representation QoS instead. Readers take both encodings.";
+    this.#context.diagnostics.warning(name.span, "ignored", "@data_representation is ignored", help);
   }
 
   #verbatimComment({ parameters }: Annotation): string | undefined {

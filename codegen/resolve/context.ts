@@ -148,8 +148,10 @@ export class Context implements Resolved {
       yield* scope.names(outward);
       if (outward) yield* DATA_KEYWORDS;
     };
+    const elsewhere = this.declarations.find(({ path }) => path.at(-1) === part);
     let help = "Declare it before this use, include its file, or name its module.";
     if (part === "any" || part === "Object") help = `DDS has no ${part}; use a union or a sequence<octet>.`;
+    else if (elsewhere) help = `Did you mean ${quote(elsewhere.path.join("::"))}?`;
     else help = known ? `Did you mean '${known}'?` : this.diagnostics.suggest(part, candidates(), help);
     this.diagnostics.error(name.span, "unknown-name", `${quote(spellName(name))} is not declared`, help);
   }

@@ -39,7 +39,9 @@ function open(context: Context, node: EnumNode & Decorated, maxBits: number) {
         context.diagnostics.departure(value.span, "IDL has no '=' here", `Write @${annotation}(...) before the name.`);
       const number =
         own.integer(annotation, min, max) ?? (value && integerOf(context, value, min, max, "the value")) ?? next;
-      const earlier = used.get(number);
+      // In a byte, -1 and 255 travel alike.
+      const sent = number < 0 ? number + 256 ** holderSize(bitBound) : number;
+      const earlier = used.get(sent);
       if (number > max) {
         context.diagnostics.error(
           name.span,
@@ -51,7 +53,7 @@ function open(context: Context, node: EnumNode & Decorated, maxBits: number) {
         const message = `${quote(name.text)} has the same ${annotation} as ${quote(earlier)}`;
         context.diagnostics.error(name.span, "duplicate", message, `Give each its own @${annotation}.`);
       }
-      used.set(number, name.text);
+      used.set(sent, name.text);
       next = number + 1;
       return Math.min(number, max);
     },

@@ -1,0 +1,20 @@
+import type { Token } from "../preprocess/tokens.js";
+
+/** By the token that was not expected, alone or after the one before it. */
+const REMEDIES = new Map([
+  ["unsigned int", "Write 'unsigned long', which has 32 bits."],
+  ["unsigned char", "Write 'octet' or 'uint8'."],
+  ["struct {", "Put the name after 'struct', with no typedef."],
+  ["enum {", "Put the name after 'enum', with no typedef."],
+  ["[ ]", "An array has a fixed size. For any length, use a sequence."],
+  ["*", "IDL has no pointers. Remove the '*', and write @external before the member."],
+  ["valuetype", "Value types are not supported. Write 'struct', with no 'public' or 'private' before the members."],
+  ["import", 'Write #include "name.idl".'],
+  ["typeprefix", "Remove it: DDS has no repository ids."],
+  ["typeid", "Remove it: DDS has no repository ids."],
+]);
+
+/** The remedy where a syntax error is a habit from C, from CORBA or from another vendor's IDL. */
+export function foreignSyntaxHelp(previous: Token, unexpected: Token): string | undefined {
+  return REMEDIES.get(`${previous.image} ${unexpected.image}`) ?? REMEDIES.get(unexpected.image);
+}
