@@ -88,6 +88,23 @@ test("under GROUP order, a write that failed holds up no other writer's samples"
   expect(reliable.get_statistics().samples).toBe(2);
 });
 
+test("a GROUP coherent set whose end fails at one writer holds up no other", async () => {
+  const network = new SimulatedNetwork();
+  const [a, b] = [await join(network, { qos: { network: { limits: { send_window_bytes: 1 } } } }), await join(network)];
+  const presentation = { access_scope: dds.GROUP_PRESENTATION_QOS, coherent_access: true };
+  const publisher = a.participant.create_publisher({ presentation });
+  const impatient = { ...LOSSLESS, reliability: { max_blocking_time: milliseconds(0) } };
+  const [failing, other] = [impatient, {}].map((qos) => publisher.create_datawriter(a.topic, qos));
+  const reader = b.participant.create_subscriber({ presentation }).create_datareader(b.topic, LOSSLESS);
+  await network.run_for(seconds(1));
+  publisher.begin_coherent_changes();
+  const writes = [other, failing, failing].map((writer, seq) => writer.write({ id: 0, seq }));
+  publisher.end_coherent_changes();
+  expect((await Promise.allSettled(writes)).at(-1).status).toBe("rejected");
+  await write({ network, writer: other }, [3]);
+  expect(reader.get_statistics().samples).toBe(1);
+});
+
 describe("a reader that leaves a partition and returns", () => {
   test.each([
     ["gets only new samples if it is volatile", LOSSLESS, [2]],

@@ -133,7 +133,7 @@ export class Presentation {
   #stateOf(inflow: Inflow, firstSn: number): "whole" | "coming" | "missed" {
     const part = this.#parts.get(inflow);
     if (part?.firstSn !== firstSn) return inflow.proxy.next > firstSn ? "missed" : "coming";
-    if (!part.staged) return "missed";
+    if (!part.staged || inflow.proxy.next > part.nextSn) return "missed";
     return part.hasEnded ? "whole" : "coming";
   }
 
