@@ -56,6 +56,8 @@ export class Context implements Resolved {
   readonly literalScopes = new Map<Type, Scope>();
   readonly diagnostics: Diagnostics;
   readonly options: CompileOptions;
+  /** The latest type of each name, to suggest where a use leaves out its module. */
+  readonly #scopedNames = new Map<string, string>();
   readonly #isExcused: (name: string) => boolean;
   scope = this.global;
   file: SourceFile;
@@ -114,7 +116,9 @@ export class Context implements Resolved {
   }
 
   emitType(name: Name, type: NamedType, doc: string | undefined): void {
-    this.declarations.push({ kind: "type", path: [...this.scope.path, name.text], file: this.file, doc, type });
+    const path = [...this.scope.path, name.text];
+    this.#scopedNames.set(name.text, path.join("::"));
+    this.declarations.push({ kind: "type", path, file: this.file, doc, type });
   }
 
   document(item: object, doc: string | undefined): void {
@@ -148,10 +152,10 @@ export class Context implements Resolved {
       yield* scope.names(outward);
       if (outward) yield* DATA_KEYWORDS;
     };
-    const elsewhere = this.declarations.find(({ path }) => path.at(-1) === part);
+    const elsewhere = this.#scopedNames.get(part);
     let help = "Declare it before this use, include its file, or name its module.";
     if (part === "any" || part === "Object") help = `DDS has no ${part}; use a union or a sequence<octet>.`;
-    else if (elsewhere) help = `Did you mean ${quote(elsewhere.path.join("::"))}?`;
+    else if (elsewhere) help = `Did you mean ${quote(elsewhere)}?`;
     else help = known ? `Did you mean '${known}'?` : this.diagnostics.suggest(part, candidates(), help);
     this.diagnostics.error(name.span, "unknown-name", `${quote(spellName(name))} is not declared`, help);
   }

@@ -49,6 +49,7 @@ export function configure(command: Command): void {
 async function run(files: string[], flags: Flags, command: Command): Promise<void> {
   const { out, include, define, watch, check, ...options } = flags;
   if (out === undefined && !check) command.error("error: required option '-o, --out <dir>' not specified");
+  if (out === "") command.error("error: option '-o, --out <dir>' is empty. Write . for the current directory.");
   const { compile, formatDiagnostic } = await import("../../codegen/index.js");
   const build = () => {
     const result = compile(files, { ...options, includeDirs: include, defines: define });

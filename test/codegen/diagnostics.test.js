@@ -117,6 +117,23 @@ test("two files cannot have one output", () => {
   ]);
 });
 
+test("files of one name that are also included go under their include paths", () => {
+  const files = {
+    "a/x.idl": "struct A {};",
+    "b/x.idl": "struct B {};",
+    "all.idl": '#include "a/x.idl"\n#include "b/x.idl"',
+  };
+  const directory = project(files);
+  const { outputs } = compile(Object.keys(files).map((name) => join(directory, name)));
+  expect(outputs.map(({ path }) => path)).toEqual(["a/x.ts", "b/x.ts", "all.ts"]);
+});
+
+test("an import is spelt alike for Node and TypeScript", () => {
+  const directory = project({ "c#/50%.idl": "struct A {};", "b.idl": '#include "c#/50%.idl"\nstruct B { A x; };' });
+  const { outputs } = compile(join(directory, "b.idl"));
+  expect(outputs).toMatchObject([{ path: "c_/50_.ts" }, { text: expect.stringContaining('from "./c_/50_.js"') }]);
+});
+
 describe("limits", () => {
   const chain = (count, line) => Array.from({ length: count }, (_, index) => line(index + 1, index)).join("\n");
 

@@ -76,16 +76,19 @@ describe("dcps gen", () => {
     expect(existsSync(join(cwd, "out/common"))).toBe(false);
   });
 
-  test.each([[[]], [["gne"]], [["gen", "a.idl"]], [["gen", "a.idl", "--out", "out", "--target", "go"]]])(
-    "%j is bad usage",
-    (args) => {
-      expect(node(project(), DCPS, ...args)).toMatchObject({
-        status: 2,
-        stdout: "",
-        stderr: expect.not.stringContaining("    at "),
-      });
-    },
-  );
+  test.each([
+    [[]],
+    [["gne"]],
+    [["gen", "a.idl"]],
+    [["gen", "a.idl", "--out", ""]],
+    [["gen", "a.idl", "--out", "out", "--target", "go"]],
+  ])("%j is bad usage", (args) => {
+    expect(node(project(), DCPS, ...args)).toMatchObject({
+      status: 2,
+      stdout: "",
+      stderr: expect.not.stringContaining("    at "),
+    });
+  });
 
   test("--watch outlives an error, and sees an include appear", async () => {
     const cwd = project({ "plant.idl": '#include "later.idl"' });
