@@ -15,7 +15,9 @@ function refuse(expected: string, value: unknown): never {
 }
 
 function encodingIn(options?: { readonly encoding?: Encoding }): Encoding | undefined {
-  if (typeof options === "string") refuse('The options must be an object such as { encoding: "XCDR2" }', options);
+  const isMisspelt = options?.encoding === undefined && Object.keys(options ?? {}).some((name) => name !== "encoding");
+  if (typeof options === "string" || isMisspelt)
+    refuse('The options must be an object such as { encoding: "XCDR2" }', options);
   const encoding = options?.encoding ?? undefined;
   if (encoding === undefined || encoding === "XCDR1" || encoding === "XCDR2") return encoding;
   refuse('The encoding must be "XCDR1" or "XCDR2"', encoding);

@@ -63,7 +63,8 @@ export class InputStream {
     this.depth = 0;
     this.misfit = undefined;
     if (this.outer.length > 0) this.outer = [];
-    this.origin = this.take(HEADER_SIZE, 1) + HEADER_SIZE;
+    if (start + HEADER_SIZE > end) this.failShort(HEADER_SIZE);
+    this.origin = this.position = start + HEADER_SIZE;
     const id = ((bytes[start] as number) << 8) | (bytes[start + 1] as number);
     this.limit = end - ((bytes[start + 3] as number) & 3);
     this.bigEndian = (id & 1) === 0;

@@ -51,8 +51,9 @@ export class OutputStream {
     this.xcdr2 = encapsulation >= XCDR2_IDS.final;
     this.wideAlignment = this.xcdr2 ? 4 : 8;
     this.littleEndian = (encapsulation & 1) === 1;
-    const at = this.reserve(HEADER_SIZE, 1);
-    this.view.setInt32(at, encapsulation << 16);
+    if (this.position + HEADER_SIZE > this.limit) this.grow(HEADER_SIZE);
+    this.view.setInt32(this.position, encapsulation << 16);
+    this.position += HEADER_SIZE;
   }
 
   private use(bytes: Buffer): void {

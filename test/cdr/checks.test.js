@@ -156,3 +156,9 @@ describe("JSON", () => {
     );
   });
 });
+
+test("a misspelt option of serialize is refused", async () => {
+  const { STypeSupport } = await typesOf("struct S {};");
+  expect(() => STypeSupport.serialize({}, { encodng: "XCDR2" })).toThrow(/such as { encoding: "XCDR2" }/);
+  expect(STypeSupport.serialize({}, { encoding: undefined })).toEqual(STypeSupport.serialize({}));
+});
