@@ -87,10 +87,16 @@ const LAYOUTS: { readonly [Name in keyof Announced]: Layout<Announced[Name]> } =
 
 type Values = Record<string, unknown>;
 
+const POLICIES = Object.entries<Layout<Values>>(LAYOUTS).map(([name, [id, fields]]) => ({
+  name,
+  id,
+  fields: Object.entries(fields),
+}));
+
 function* announcedPolicies(qos: object) {
-  for (const [name, [id, fields]] of Object.entries<Layout<Values>>(LAYOUTS)) {
+  for (const { name, id, fields } of POLICIES) {
     const values = (qos as Record<string, Values | undefined>)[name];
-    if (values) yield { id, fields: Object.entries(fields), values };
+    if (values) yield { id, fields, values };
   }
 }
 
