@@ -16,9 +16,12 @@ test.each(["read", "write"])(
   },
 );
 
-test.each(["zmq", "udp"])("nothing is lost between two hosts that each drop one packet in twenty (%s)", async (transport) => {
-  const { a, b, options } = twoHosts();
-  for (const host of [a, b]) host.lose(0.05);
-  await expectExchange({ first: "read", domain: 0, count: 100_000, transport, options });
-  expect(b.dropped).toBeGreaterThan(0);
-});
+test.each(["zmq", "udp"])(
+  "nothing is lost between two hosts that each drop one packet in twenty (%s)",
+  async (transport) => {
+    const { a, b, options } = twoHosts();
+    for (const host of [a, b]) host.lose(0.05);
+    await expectExchange({ first: "read", domain: 0, count: 100_000, transport, options });
+    expect(b.dropped).toBeGreaterThan(0);
+  },
+);
