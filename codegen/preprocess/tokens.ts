@@ -126,7 +126,8 @@ export function tokenize(file: SourceFile): Token[] {
     if (type === Comment) {
       const mayAnnotate =
         previous?.tokenType === CommentAnnotation ? image.startsWith("//@") : !startsLine && previous?.image === ";";
-      const isDirective = previous?.image === ";" && DIRECTIVE.test(image);
+      const isDirective =
+        (previous?.image === ";" || (previous?.image === "{" && image.startsWith("//@key"))) && DIRECTIVE.test(image);
       if (isBareKey(image) || isDirective || (mayAnnotate && TRAILING_ANNOTATION.test(image))) type = CommentAnnotation;
       else {
         if (startsLine || !previous) doc.push(commentText(image));

@@ -17,6 +17,7 @@ describe("annotations in comments", () => {
 
   test.each([
     "struct S { long a;\n//@key the id\nlong b; };",
+    "struct S {\n//@key the id\nlong a; };",
     "struct S { long a;\n//@Optional\nlong b; };",
     "struct S { long a;\n//@ID 9\n};",
     "struct A {};\n//@extensibility(MUTABLE)\nstruct B {};",
