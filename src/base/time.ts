@@ -92,5 +92,5 @@ function isWithin(value: number | undefined, max: number): boolean {
 
 export function timeOf(millisecondsSince1970: number): Time_t {
   const sec = Math.floor(millisecondsSince1970 / 1000);
-  return { sec, nanosec: Math.floor((millisecondsSince1970 - sec * 1000) * 1e6) };
+  return { sec, nanosec: ((millisecondsSince1970 - sec * 1000) * 1e6) | 0 };
 }

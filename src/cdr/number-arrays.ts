@@ -73,3 +73,17 @@ export function swapBytes(bytes: Uint8Array, start: number, size: number, count:
     }
   }
 }
+
+const POOL_BYTES = 4096;
+let pool = new ArrayBuffer(0);
+let poolUsed = POOL_BYTES;
+
+/** Room for a few octets. A buffer of their own would cost twice as much, and a view of their message would pin it. */
+export function pooledOctets(length: number): Uint8Array {
+  if (poolUsed + length > POOL_BYTES || pool.byteLength === 0) {
+    pool = new ArrayBuffer(POOL_BYTES);
+    poolUsed = 0;
+  }
+  poolUsed += length;
+  return new Uint8Array(pool, poolUsed - length, length);
+}

@@ -5,6 +5,7 @@ import { bitfieldType, holderSize, isBigInt } from "./layout.js";
 import {
   arrays,
   type NumberArrayKind,
+  pooledOctets,
   SMALL_BYTES,
   scratchUint64,
   swapBytes,
@@ -203,7 +204,7 @@ export class CdrReader extends InputStream {
       const view = new Uint8Array(bytes.buffer, bytes.byteOffset + at, length);
       return this.mayView ? view : view.slice();
     }
-    const copy = new Uint8Array(length);
+    const copy = this.mayView ? pooledOctets(length) : new Uint8Array(length);
     for (let index = 0; index < length; index++) copy[index] = bytes[at + index] as number;
     return copy;
   }

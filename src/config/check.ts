@@ -16,25 +16,28 @@ export interface Mistake {
 export const SECRET_KEY_MARK = "dcps_secret_";
 const SECRET_KEYS = new RegExp(`${SECRET_KEY_MARK}[0-9a-f]+`, "gi");
 
+/** The schemas are our own and tests check them. Doing so here would triple the cost of the first call. */
+export const AJV_OPTIONS = { meta: false, validateSchema: false, strictTypes: false, messages: false, verbose: true };
+
+export interface Validator {
+  (value: unknown): boolean;
+  errors?: ErrorObject[] | null;
+}
+
 let ajv: Ajv | undefined;
 
 function loadAjv(): Ajv {
   const library = createRequire(import.meta.url)("ajv") as typeof import("ajv");
-  // The schemas are our own and tests check them. Doing so here would triple the cost of the first call.
-  return new library.Ajv({
-    meta: false,
-    validateSchema: false,
-    strictTypes: false,
-    messages: false,
-    verbose: true,
-    code: { optimize: false },
-  });
+  return new library.Ajv({ ...AJV_OPTIONS, code: { optimize: false } });
 }
 
 /** Checks `value`, which stands at `root`. Each schema object is compiled once, when first used. */
 export function findMistake(schema: Schema, value: unknown, root: Path = []): Mistake | undefined {
   ajv ??= loadAjv();
-  const validate = ajv.compile(schema);
+  return mistakeFoundBy(ajv.compile(schema), value, root);
+}
+
+export function mistakeFoundBy(validate: Validator, value: unknown, root: Path): Mistake | undefined {
   // The errors of an `anyOf`'s branches come before its own, which is the one with a title.
   const error = validate(value) ? undefined : validate.errors?.at(-1);
   return error && explain(error, root);

@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { isUint8Array } from "node:util/types";
 import { DdsError, RETCODE_BAD_PARAMETER, RETCODE_IMMUTABLE_POLICY } from "../base/errors.js";
-import { findMistake, formatValue } from "../config/check.js";
+import { formatValue, mistakeFoundBy } from "../config/check.js";
 import { suggestion } from "../config/nearest-name.js";
 import { checkConsistency } from "./consistency.js";
 import * as entity from "./entity-qos.js";
-import { POLICY_SCHEMAS } from "./policy-schemas.js";
+import * as validators from "./generated/policy-validators.js";
+
+const VALIDATORS = { ...validators };
 
 type Fields = Record<string, unknown>;
 type WithNetwork = Partial<Pick<entity.DomainParticipantQos, "network">>;
@@ -67,8 +69,7 @@ function checkChanges(kind: entity.QosKind, base: object, changes: unknown, subj
   for (const [name, value] of Object.entries(changes)) {
     if (!Object.hasOwn(base, name)) throw refuse(explainUnknownPolicy(kind, name));
     if (value === undefined) continue;
-    const schema = POLICY_SCHEMAS[name as entity.PolicyName];
-    const mistake = findMistake(schema, asJson(name, value), [name]);
+    const mistake = mistakeFoundBy(VALIDATORS[name as entity.PolicyName], asJson(name, value), [name]);
     if (mistake) throw refuse(mistake.message);
   }
 }

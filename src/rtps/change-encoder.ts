@@ -12,7 +12,6 @@ const SMALLEST_BATCH_BYTES = 1024;
 /** A batch that fills faster than this is followed by a larger one, so that quiet writers stay small. */
 const BUSY_BATCH_MS = 500;
 const OCTETS_TO_INLINE_QOS = 16;
-const PAYLOAD_FLAGS = { sample: Flag.DATA, key: Flag.KEY, none: 0 } as const;
 
 /**
  * Lays a writer's changes end to end in a batch buffer, which is sent as it is.
@@ -68,7 +67,8 @@ export class ChangeEncoder implements PayloadTarget {
     const view = this.#view;
     const at = this.#position;
     const data = at + INFO_TS_BYTES;
-    const flags = PAYLOAD_FLAGS[payload] | (inlineQos ? Flag.INLINE_QOS : 0);
+    const flags =
+      (payload === "sample" ? Flag.DATA : payload === "key" ? Flag.KEY : 0) | (inlineQos ? Flag.INLINE_QOS : 0);
     setSubmessageHeader(view, at, Submessage.INFO_TS, 0, INFO_TS_BYTES);
     view.setUint32(at + 4, sec, true);
     view.setUint32(at + 8, toFraction(nanosec), true);

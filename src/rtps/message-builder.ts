@@ -31,9 +31,8 @@ export function envelope(source: GuidPrefix, destination: GuidPrefix): Buffer {
 }
 
 export function setSubmessageHeader(view: DataView, at: number, id: number, flags: number, size: number): void {
-  view.setUint8(at, id);
-  view.setUint8(at + 1, flags | Flag.LITTLE_ENDIAN);
-  view.setUint16(at + 2, size - 4 > MAX_SUBMESSAGE_BODY_BYTES ? 0 : size - 4, true);
+  const length = size - 4 > MAX_SUBMESSAGE_BODY_BYTES ? 0 : size - 4;
+  view.setInt32(at, id | ((flags | Flag.LITTLE_ENDIAN) << 8) | (length << 16), true);
 }
 
 export function setSequenceNumber(view: DataView, at: number, sn: number): void {

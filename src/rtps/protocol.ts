@@ -75,11 +75,11 @@ export function entityIdOf(guid: Guid): EntityId {
 
 /** Times on the wire count in 2^-32 s. That is finer than a nanosecond, so the round trip is exact. */
 export function toFraction(nanosec: number): number {
-  return Math.round(nanosec * (2 ** 32 / 1e9));
+  return (nanosec * (2 ** 32 / 1e9) + 0.5) >>> 0;
 }
 
 export function toNanosec(fraction: number): number {
-  return Math.min(Math.round(fraction * (1e9 / 2 ** 32)), 999_999_999) | 0;
+  return Math.min((fraction * (1e9 / 2 ** 32) + 0.5) | 0, 999_999_999);
 }
 
 /** Bytes from the network that break the protocol. The rest of their message is dropped. */

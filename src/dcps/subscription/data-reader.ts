@@ -170,7 +170,7 @@ export class DataReader<T = unknown, Key = Partial<T>> extends SampleReader<T, K
       presentation: subscriber.presentation,
       keepsOrder: ordered_access && access_scope !== INSTANCE_PRESENTATION_QOS,
       qosFor: (topic) => announcedQos(withRepresentations(this.#qos, ["XCDR1", "XCDR2"]), subscriber.qos, topic.qos),
-      beforeEviction: notifier.callListener,
+      callDataListener: notifier.callListener,
       onDataAvailable: notifier.onDataAvailable,
     };
     this.intake = new Intake(host, this.#description, this.#qos);

@@ -12,6 +12,9 @@ import type { ReceivedChange } from "../../rtps/submessages.js";
 import { type ChangeSink, WriterProxy, type WriterTerms } from "../../rtps/writer-proxy.js";
 import type { Subscription } from "./subscription.js";
 
+/** A listener that takes a large message in parts finds each part still in the processor's cache. */
+const SAMPLES_PER_CALL = 512;
+
 /** What one matched writer brings to one reader: its changes, decoded and offered to the cache, and its liveliness. */
 export class Inflow implements ChangeSink {
   readonly proxy: WriterProxy;
@@ -60,12 +63,9 @@ export class Inflow implements ChangeSink {
     const arrival = this.decode(change);
     if (!arrival) return true;
     let instance = subscription.cache.instances.withId(arrival.id);
-    if (
-      instance &&
-      arrival.status === 0 &&
-      subscription.cache.wouldEvictUnread(instance) &&
-      subscription.beforeEviction()
-    ) {
+    const evictsUnread = instance && arrival.status === 0 && subscription.cache.wouldEvictUnread(instance);
+    const isLongRun = subscription.cache.store.sampleCount % SAMPLES_PER_CALL === SAMPLES_PER_CALL - 1;
+    if ((evictsUnread || isLongRun) && subscription.callDataListener()) {
       if (this.#isClosed) return true;
       instance = subscription.cache.instances.withId(arrival.id);
     }

@@ -51,7 +51,7 @@ export class JoinFeed {
       const { instance_handle, instance_state, source_timestamp } = info;
       if (data) {
         for (const { sample } of this.#join.update(index, instance_handle, data)) {
-          if (this.cache.limits.depth < Infinity) this.host.beforeEviction();
+          if (this.cache.limits.depth < Infinity) this.host.callDataListener();
           if (this.host.owner.isDeleted) return;
           this.#result.put(sample, 0, source_timestamp);
         }

@@ -31,7 +31,7 @@ export interface SubscriptionHost {
   readonly presentation: Presentation | undefined;
   qosFor(topic: Topic): RequestedQos;
   /** Gives a data listener its call, if one is due. Tells whether it did. */
-  beforeEviction(): boolean;
+  callDataListener(): boolean;
 }
 
 /** A reader's life in the domain on one topic: its announcement, and an inflow from each matched writer. */
@@ -78,8 +78,8 @@ export class Subscription implements MatchListener<"writer"> {
     this.context.discovery.publish(this.#endpoint);
   }
 
-  beforeEviction(): boolean {
-    return this.host.beforeEviction();
+  callDataListener(): boolean {
+    return this.host.callDataListener();
   }
 
   onRoom(): void {
