@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { median } from "./statistics.js";
 
-const COMMON = { domain: 200, port: 17_400, warmUp: 1000, duration: 2000 };
+const COMMON = { domain: 200, port: 17_400, warmUp: 2000, duration: 2000 };
 const TIME_LIMIT_MS = 60_000;
 const CYCLONE_ON_LOOPBACK =
   '<General><Interfaces><NetworkInterface address="127.0.0.1" multicast="true"/></Interfaces></General>';
@@ -66,7 +66,7 @@ export async function runNats(role, options) {
   }
 }
 
-/** `ddsperf` prints a line a second. Its first two are the warm-up, and it gives half of each round trip. */
+/** `ddsperf` prints a line a second. Its first two are the warm-up, as long as the others', and it gives half of each round trip. */
 export async function runCyclone(role, { size, readers = 1 }) {
   const ddsperf = (...args) =>
     start("ddsperf", ["-i", COMMON.domain, ...args], { env: { CYCLONEDDS_URI: CYCLONE_ON_LOOPBACK } });
@@ -81,7 +81,7 @@ export async function runCyclone(role, { size, readers = 1 }) {
     const column = (index) => median(seconds.slice(2).map((values) => values[index]));
     // Megabits have more digits than kilosamples when samples are large.
     return role === "sub"
-      ? { lost: seconds.at(-1)[0], rate: (column(2) * 1e6) / 8 / size }
+      ? { lost: seconds.at(-1)[0] - seconds[1][0], rate: (column(2) * 1e6) / 8 / size }
       : { median: 2 * column(0), p99: 2 * column(1) };
   }
   try {
