@@ -1,9 +1,9 @@
 import { Heap, Slot } from "./heap.js";
 import type { Reactor, Task } from "./reactor.js";
 
-/** `start + duration` in whole nanoseconds, so that sums which should be equal are. */
+/** `start + duration` in whole nanoseconds, so that sums which should be equal are. Never before `start`. */
 export function timeAfter(start: number, duration: number): number {
-  return Math.round((start + duration) * 1e6) / 1e6;
+  return Math.max(start, Math.round((start + duration) * 1e6) / 1e6);
 }
 
 export class Timer {

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { inTime } from "../base/in-time.js";
 import {
   ALIVE_INSTANCE_STATE,
   type DataReader,
@@ -13,7 +14,7 @@ import {
 } from "../index.js";
 import { NODES_TOPIC } from "./config.js";
 import { Sdds } from "./generated/bus.js";
-import { inTime, pause } from "./waits.js";
+import { pause } from "./waits.js";
 
 /** Another node, as seen in one domain. */
 export interface NodeInfo {

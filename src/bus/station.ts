@@ -1,3 +1,4 @@
+import { inTime } from "../base/in-time.js";
 import {
   type DomainParticipant,
   type DomainParticipantFactory,
@@ -11,7 +12,6 @@ import { Directory, NODE_MARK, type NodeEvent, type NodeInfo } from "./directory
 import { Sdds } from "./generated/bus.js";
 import { type Consumer, Inbox } from "./inbox.js";
 import { Outbox } from "./outbox.js";
-import { inTime } from "./waits.js";
 
 /** For unreliable messages and the goodbye. Reliable ones have had their time by then. */
 const FAREWELL_TIME = seconds(1);

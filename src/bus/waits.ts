@@ -1,15 +1,5 @@
-import { DdsError, type Duration_t, type Entity, RETCODE_TIMEOUT, WaitSet } from "../index.js";
-
-/** Whether a wait ended before its timeout. */
-export async function inTime(wait: Promise<unknown>): Promise<boolean> {
-  try {
-    await wait;
-    return true;
-  } catch (error) {
-    if (error instanceof DdsError && error.code === RETCODE_TIMEOUT) return false;
-    throw error;
-  }
-}
+import { inTime } from "../base/in-time.js";
+import { type Duration_t, type Entity, WaitSet } from "../index.js";
 
 /** Lets time pass on the entity's clock, which may be simulated. */
 export async function pause(entity: Entity, duration: Duration_t): Promise<void> {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
+import { inTime } from "../base/in-time.js";
 import { Timer } from "../base/timers.js";
-import { inTime } from "../dcps/infrastructure/waiters.js";
 import {
   ALIVE_INSTANCE_STATE,
   type DataReader,

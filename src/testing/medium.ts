@@ -1,5 +1,6 @@
 import type { GuidPrefix, Message } from "../base/network.js";
-import { timeAfter, type VirtualClock } from "./virtual-clock.js";
+import { timeAfter } from "../base/timers.js";
+import type { VirtualClock } from "./virtual-clock.js";
 
 /** One message on its way from one participant to another. */
 export interface SimulatedMessage {

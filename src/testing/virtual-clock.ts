@@ -1,4 +1,5 @@
 import type { Clock } from "../base/network.js";
+import { timeAfter } from "../base/timers.js";
 import { EventQueue } from "./event-queue.js";
 
 /** Fixed, so that a seed gives the same bytes on every run. */
@@ -14,11 +15,6 @@ interface Run {
   readonly isDone: () => unknown;
   readonly resolve: (done: boolean) => void;
   readonly reject: (error: unknown) => void;
-}
-
-/** `start + duration` in whole nanoseconds, so that two hops of 0.1 ms end when a wait of 0.2 ms does. */
-export function timeAfter(start: number, duration: number): number {
-  return Math.max(start, Math.round((start + duration) * 1e6) / 1e6);
 }
 
 /** Time that jumps from one event to the next, each time all promise continuations have run. */

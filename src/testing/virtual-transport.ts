@@ -7,11 +7,11 @@ import type {
   TransportListener,
   TransportOptions,
 } from "../base/network.js";
+import { timeAfter } from "../base/timers.js";
 import { udpLimits, ZMQ_LIMITS } from "../transport/link-limits.js";
 import { discoveryGroup } from "../transport/ports.js";
 import { fromParts, toParts } from "../transport/zmq-framing.js";
 import { byteLength, type Medium } from "./medium.js";
-import { timeAfter } from "./virtual-clock.js";
 
 /** The one simulated machine, which every name in `peers` stands for. */
 const HOST = "127.0.0.1";

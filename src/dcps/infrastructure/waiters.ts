@@ -58,14 +58,3 @@ export class Waiters {
     for (const waiter of this.#waiting) waiter.settle(error);
   }
 }
-
-/** Whether the wait ended in time. */
-export async function inTime(wait: Promise<void>): Promise<boolean> {
-  try {
-    await wait;
-    return true;
-  } catch (error) {
-    if (error instanceof DdsError && error.code === RETCODE_TIMEOUT) return false;
-    throw error;
-  }
-}

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { inTime } from "../../base/in-time.js";
 import type { Duration_t } from "../../base/time.js";
 import type { TypeSupport } from "../../cdr/type-support.js";
 import { type Endpoint, hasRole } from "../../discovery/endpoint.js";
@@ -8,7 +9,6 @@ import { checkArgument, checkName, checkPrecondition } from "../infrastructure/a
 import type { TopicListener } from "../infrastructure/listeners.js";
 import { DefaultQos, type QosArgument } from "../infrastructure/qos-settings.js";
 import type { StatusMask } from "../infrastructure/statuses.js";
-import { inTime } from "../infrastructure/waiters.js";
 import { ContentFilteredTopic, DerivedTopic, MultiTopic } from "./derived-topics.js";
 import { Topic } from "./topic.js";
 import { TopicDescription } from "./topic-description.js";

@@ -1,5 +1,6 @@
+import { inTime } from "../../base/in-time.js";
 import { checkArgument } from "../../dcps/infrastructure/arguments.js";
-import { inTime, Waiters } from "../../dcps/infrastructure/waiters.js";
+import { Waiters } from "../../dcps/infrastructure/waiters.js";
 import { DdsError, DURATION_INFINITE, type Duration_t, RETCODE_ALREADY_DELETED, type Topic } from "../../index.js";
 import { laneOf, type Mode, NOTHING } from "../assignment.js";
 import { Endpoints, PARCELS } from "../endpoints.js";

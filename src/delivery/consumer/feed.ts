@@ -1,5 +1,5 @@
+import { inTime } from "../../base/in-time.js";
 import { Timer } from "../../base/timers.js";
-import { inTime } from "../../dcps/infrastructure/waiters.js";
 import { type DataWriter, seconds } from "../../index.js";
 import { Endpoints, HANDSHAKE_MS, hasLostMatch, RECEIPTS } from "../endpoints.js";
 import type { Delivery } from "../generated/delivery.js";

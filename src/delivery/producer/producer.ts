@@ -1,5 +1,6 @@
+import { inTime } from "../../base/in-time.js";
 import { durationArgument } from "../../base/time.js";
-import { inTime, Waiters } from "../../dcps/infrastructure/waiters.js";
+import { Waiters } from "../../dcps/infrastructure/waiters.js";
 import {
   type CloseResult,
   DdsError,
