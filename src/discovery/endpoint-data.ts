@@ -1,4 +1,5 @@
 import type { Address } from "../base/network.js";
+import { RecentMap } from "../base/recent.js";
 import { standardQos, type TopicQos } from "../qos/entity-qos.js";
 import type { OfferedQos, RequestedQos } from "../qos/matching.js";
 import { Pid } from "../rtps/parameter-ids.js";
@@ -33,6 +34,12 @@ export interface EndpointData<R extends Role = Role> {
   readonly properties: Properties;
 }
 
+type Unnamed<R extends Role> = Omit<EndpointData<R>, "guid" | "topicName">;
+
+const NAMES = [Pid.ENDPOINT_GUID, Pid.PARTICIPANT_GUID, Pid.KEY_HASH, Pid.TOPIC_NAME];
+const DESCRIPTIONS_REMEMBERED = 256;
+const MAX_REMEMBERED_BYTES = 4096;
+
 function inheritedDefaults() {
   const { presentation, partition, group_data } = standardQos("Publisher");
   return { presentation, partition, group_data, topic_data: { value: new Uint8Array(0) } };
@@ -57,12 +64,29 @@ export function encodeEndpointData(data: EndpointData): Buffer {
   return out.properties(saysAll ? properties : withTypeIds(properties, typeIds)).finish();
 }
 
-export function decodeEndpointData<R extends Role>(role: R, list: ParameterList): EndpointData<R> {
+/** Decodes one role's announcements. Most differ from an earlier one only in name, and then share the rest with it. */
+export class EndpointDecoder<R extends Role> {
+  readonly #recent = new RecentMap<string, Unnamed<R>>(DESCRIPTIONS_REMEMBERED);
+
+  constructor(readonly role: R) {}
+
+  decode(list: ParameterList): EndpointData<R> {
+    const guid = list.require(Pid.ENDPOINT_GUID).hex(16);
+    const topicName = list.require(Pid.TOPIC_NAME).string();
+    const fingerprint = list.fingerprint(NAMES);
+    let rest = this.#recent.get(fingerprint);
+    if (!rest) {
+      rest = decodeUnnamed(this.role, list);
+      if (fingerprint.length <= MAX_REMEMBERED_BYTES) this.#recent.set(fingerprint, rest);
+    }
+    return { guid, topicName, ...rest };
+  }
+}
+
+function decodeUnnamed<R extends Role>(role: R, list: ParameterList): Unnamed<R> {
   const properties = list.properties();
   const information = list.get(Pid.TYPE_INFORMATION);
   return {
-    guid: list.require(Pid.ENDPOINT_GUID).hex(16),
-    topicName: list.require(Pid.TOPIC_NAME).string(),
     typeName: list.require(Pid.TYPE_NAME).string(),
     typeIds: typeIdsOf(properties) ?? (information && decodeTypeInformation(information)),
     qos: readQos(list, DEFAULTS[role]()),

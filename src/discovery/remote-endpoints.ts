@@ -6,7 +6,7 @@ import { EntityKind, type Guid, guidOf, prefixOf } from "../rtps/protocol.js";
 import type { ReceivedChange } from "../rtps/submessages.js";
 import type { ChannelListener } from "./builtin-channel.js";
 import type { Endpoint } from "./endpoint.js";
-import { decodeEndpointData, type EndpointData, type Role } from "./endpoint-data.js";
+import { type EndpointData, EndpointDecoder, type Role } from "./endpoint-data.js";
 import type { Peer } from "./peer.js";
 import type { Departure } from "./peer-table.js";
 
@@ -40,8 +40,9 @@ export class RemoteEndpoints {
 
   channelListener(role: Role): ChannelListener {
     const ofRole = (peer: Peer) => this.#of(peer).filter((endpoint) => endpoint.role === role);
+    const decoder = new EndpointDecoder(role);
     return {
-      onChange: (peer, change) => this.#onChange(role, peer, change),
+      onChange: (peer, change) => this.#onChange(decoder, peer, change),
       onResync: (peer) => {
         for (const endpoint of ofRole(peer)) this.#unconfirmed.add(endpoint);
       },
@@ -61,16 +62,16 @@ export class RemoteEndpoints {
     return [...(this.#byPeer.get(peer)?.values() ?? [])];
   }
 
-  #onChange(role: Role, peer: Peer, { payload, bytes, start, end, inline }: ReceivedChange): void {
+  #onChange(decoder: EndpointDecoder<Role>, peer: Peer, { payload, bytes, start, end, inline }: ReceivedChange): void {
     const list = payload === "none" ? undefined : ParameterList.ofPayload(bytes, start, end);
     if (inline?.status) {
       const endpoint = this.#byPeer.get(peer)?.get(list?.get(Pid.ENDPOINT_GUID)?.hex(16) ?? inline.keyHash ?? "");
       if (endpoint) this.#remove(endpoint, "left");
     } else if (list?.isUnderstood) {
-      const data = decodeEndpointData(role, list);
+      const data = decoder.decode(list);
       if (prefixOf(data.guid) !== peer.prefix) return;
       if (!peer.isDcps && this.#byHandle.size < this.maxEndpoints) this.#implyTopic(peer, data);
-      this.#put(role, peer, data);
+      this.#put(decoder.role, peer, data);
     }
   }
 

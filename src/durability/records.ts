@@ -1,7 +1,7 @@
 // Format 1 of the service's store. A record starts with its kind, and a change comes after its shelf.
 // All numbers are big-endian.
 import { DURATION_INFINITE, type Duration_t, isInfinite } from "../base/time.js";
-import { decodeEndpointData, type EndpointData, encodeEndpointData } from "../discovery/endpoint-data.js";
+import { type EndpointData, EndpointDecoder, encodeEndpointData } from "../discovery/endpoint-data.js";
 import { ParameterList } from "../rtps/parameter-list.js";
 import type { Guid } from "../rtps/protocol.js";
 import type { StoreKind } from "../store/store.js";
@@ -87,7 +87,7 @@ function decodeShelf(record: Buffer): EndpointData<"writer"> {
   while (at < record.length) objects.set(nextField().toString(), nextField());
   const [rootId] = objects.keys();
   const model = rootId === undefined ? undefined : new TypeAssembly(rootId).add(objects);
-  const data = decodeEndpointData("writer", ParameterList.ofPayload(announcement, 0, announcement.length));
+  const data = new EndpointDecoder("writer").decode(ParameterList.ofPayload(announcement, 0, announcement.length));
   return { ...data, ownType: model && describeType(model) };
 }
 

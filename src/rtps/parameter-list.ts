@@ -16,7 +16,9 @@ export class ParameterList {
   readonly end: number;
   /** False if it has a parameter that must be understood and that we do not know: its sample is then ignored. */
   readonly isUnderstood: boolean = true;
-  readonly #fields: { readonly id: number; readonly field: FieldReader }[] = [];
+  /** The id of each known parameter, and at the same index where its value starts. */
+  readonly #ids: number[] = [];
+  readonly #starts: number[] = [];
 
   static ofPayload(bytes: Buffer, start: number, end: number): ParameterList {
     const encapsulation = new FieldReader(bytes, start, end, false).uint16();
@@ -26,27 +28,32 @@ export class ParameterList {
     return new ParameterList(bytes, start + 4, end, encapsulation === PL_CDR_LE);
   }
 
-  constructor(bytes: Buffer, start: number, end: number, littleEndian: boolean) {
+  constructor(
+    private readonly bytes: Buffer,
+    private readonly start: number,
+    end: number,
+    private readonly littleEndian: boolean,
+  ) {
     let position = start;
     for (;;) {
-      const header = new FieldReader(bytes, position, end, littleEndian);
-      const id = header.uint16();
-      const length = header.uint16();
+      if (position + 4 > end) throw new MalformedError("A parameter list has no end");
+      const id = this.#uint16At(position);
       position += 4;
       if (id === Pid.SENTINEL) break;
-      if (position + length > end) throw new MalformedError(`Parameter ${id} runs past the end of its list`);
       if (KNOWN_IDS.has(id)) {
-        this.#fields.push({ id, field: new FieldReader(bytes, position, position + length, littleEndian) });
+        this.#ids.push(id);
+        this.#starts.push(position);
       } else if ((id & (MUST_UNDERSTAND | VENDOR_SPECIFIC)) === MUST_UNDERSTAND) {
         this.isUnderstood = false;
       }
-      position += length;
+      position = this.#endOf(position);
     }
     this.end = position;
   }
 
   get(wanted: number): FieldReader | undefined {
-    return this.#fields.find(({ id }) => id === wanted)?.field;
+    const index = this.#ids.indexOf(wanted);
+    return index < 0 ? undefined : this.#fieldAt(index);
   }
 
   require(wanted: number): FieldReader {
@@ -56,11 +63,39 @@ export class ParameterList {
   }
 
   locators(wanted: number) {
-    return this.#fields.flatMap(({ id, field }) => (id === wanted && field.locator()) || []);
+    return this.#ids.flatMap((id, index) => (id === wanted && this.#fieldAt(index).locator()) || []);
   }
 
   properties(): Properties {
     const field = this.get(Pid.PROPERTY_LIST);
     return new Map(field?.list(() => [field.string(), field.string()] as const));
+  }
+
+  /** Equal for two lists only if they differ in nothing but the values of `omitted`. */
+  fingerprint(omitted: readonly number[]): string {
+    let text = this.littleEndian ? "L" : "B";
+    let from = this.start;
+    for (let index = 0; index < this.#ids.length; index++) {
+      if (!omitted.includes(this.#ids[index] as number)) continue;
+      const start = this.#starts[index] as number;
+      text += this.bytes.toString("latin1", from, start - 2);
+      from = this.#endOf(start);
+    }
+    return text + this.bytes.toString("latin1", from, this.end);
+  }
+
+  #fieldAt(index: number): FieldReader {
+    const start = this.#starts[index] as number;
+    return new FieldReader(this.bytes, start, this.#endOf(start), this.littleEndian);
+  }
+
+  #endOf(valueStart: number): number {
+    return valueStart + this.#uint16At(valueStart - 2);
+  }
+
+  #uint16At(at: number): number {
+    const first = this.bytes[at] as number;
+    const second = this.bytes[at + 1] as number;
+    return this.littleEndian ? first | (second << 8) : (first << 8) | second;
   }
 }
