@@ -42,6 +42,8 @@ export interface Link {
   readonly maxBytesInFlight: number;
   /** What a message costs those buffers beyond its length. This bounds the number of small messages in flight. */
   readonly messageOverheadBytes: number;
+  /** Whether it loses messages only while it connects, which `onZmqReady` then tells. */
+  readonly isSteady?: boolean;
   send(message: Message): void;
   close(): void;
 }
@@ -56,11 +58,16 @@ export interface Transport {
   readonly zmqPort: number | undefined;
   /** Those of `unicast` to tell `host` of. Given several, Cyclone DDS may pick one that it cannot reach. */
   unicastFor(host: string): readonly Address[];
-  /** Sends a participant announcement to the multicast group and to the configured peers, naming `unicastFor` each. */
-  announce(messageWith: (unicast: readonly Address[]) => Buffer): void;
+  /** The groups to which `host` may send data. None unless its multicast is known to reach us. */
+  dataGroupsFor?(host: string): readonly Address[];
+  /** Sends a participant announcement to the multicast group and to the configured peers. */
+  announce(messageFor: (host: string) => Buffer): void;
+  /** Whether `announce` is known to reach the participants on `host` that listen to the group. */
+  isGroupHeardAt?(host: string): boolean;
   /** The best of a peer's addresses, or undefined if our interfaces may reach none. */
   choose(addresses: readonly Address[], heardFrom: string | undefined): Address | undefined;
-  openUdp(address: Address): Link;
+  /** With `isDcps`, the peer's socket is known to have asked for the same buffer as ours. */
+  openUdp(address: Address, isDcps?: boolean): Link;
   /** Starts to receive what the peer sends us from `address`, and gives the link on which we send to it. */
   openZmq(peer: GuidPrefix, address: Address, curve?: CurvePeer): Link;
   /** Under `network.security` alone: the link on which the peer has announced itself. There is no other way to it. */

@@ -1,4 +1,4 @@
-import type { Address, Transport } from "../base/network.js";
+import type { Transport } from "../base/network.js";
 import { timeOf, toMilliseconds } from "../base/time.js";
 import { Timer } from "../base/timers.js";
 import { ChangeEncoder } from "../rtps/change-encoder.js";
@@ -21,7 +21,7 @@ const ANNOUNCEMENTS_PER_LEASE = 6;
 export class Announcer {
   readonly #encoder: AnnouncementEncoder;
   readonly #timer: Timer;
-  #messageWith: (unicast: readonly Address[]) => Buffer = () => Buffer.alloc(0);
+  #messageFor: (host: string) => Buffer = () => Buffer.alloc(0);
   #sn = 0;
   #period = FIRST_PERIOD_MS;
   #steadyPeriod = LONGEST_PERIOD_MS;
@@ -35,12 +35,14 @@ export class Announcer {
     this.#timer = new Timer(router.reactor, () => this.#announce());
   }
 
-  update(data: Omit<ParticipantData, "discoveryAddresses" | "dataAddresses">): void {
+  update(data: Omit<ParticipantData, "discoveryAddresses" | "dataAddresses" | "dataGroups">): void {
     const messages = new Map<string, Buffer>();
     this.#sn++;
-    this.#messageWith = (unicast) => {
-      const key = unicast.map(({ host }) => host).join();
-      const addresses = { discoveryAddresses: unicast, dataAddresses: unicast };
+    this.#messageFor = (listener) => {
+      const unicast = this.transport.unicastFor(listener);
+      const dataGroups = this.transport.dataGroupsFor?.(listener) ?? [];
+      const key = [...unicast, ...dataGroups].map(({ host }) => host).join();
+      const addresses = { discoveryAddresses: unicast, dataAddresses: unicast, dataGroups };
       const message =
         messages.get(key) ?? this.#encoder.encode(this.#sn, "sample", encodeParticipantData({ ...data, ...addresses }));
       messages.set(key, message);
@@ -53,7 +55,7 @@ export class Announcer {
 
   announceTo(peer: RemotePeer): void {
     const { link } = peer.announcements;
-    link.send([this.#messageWith(this.transport.unicastFor(link.address.host))]);
+    link.send([this.#messageFor(link.address.host)]);
   }
 
   sayGoodbye(): void {
@@ -68,7 +70,7 @@ export class Announcer {
       key,
       encodeInlineQos({ keyHash: guid, status: DISPOSED | UNREGISTERED }),
     );
-    this.#messageWith = () => goodbye;
+    this.#messageFor = () => goodbye;
     for (const peer of this.peers()) if (peer.control !== peer.announcements) peer.control.link.send([goodbye]);
     this.#sendToAll();
   }
@@ -81,8 +83,14 @@ export class Announcer {
 
   /** Known peers get their own copy, since a peer that found us by unicast may hear no multicast. */
   #sendToAll(): void {
-    this.transport.announce(this.#messageWith);
-    for (const peer of this.peers()) this.announceTo(peer);
+    this.transport.announce(this.#messageFor);
+    for (const peer of this.peers()) if (!this.#hearsGroup(peer)) this.announceTo(peer);
+  }
+
+  /** Other vendors may name the group and still not listen to it on the loopback. */
+  #hearsGroup({ isDcps, data, announcements }: RemotePeer): boolean {
+    const listens = isDcps && data.discoveryGroups.length > 0;
+    return listens && (this.transport.isGroupHeardAt?.(announcements.link.address.host) ?? false);
   }
 }
 

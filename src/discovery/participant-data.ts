@@ -22,6 +22,7 @@ export interface ParticipantData {
   readonly discoveryAddresses: readonly Address[];
   readonly discoveryGroups: readonly Address[];
   readonly dataAddresses: readonly Address[];
+  readonly dataGroups: readonly Address[];
   readonly userData: Uint8Array;
   readonly properties: Properties;
 }
@@ -39,6 +40,7 @@ export function encodeParticipantData(data: ParticipantData): Buffer {
   out.locators(Pid.METATRAFFIC_UNICAST_LOCATOR, data.discoveryAddresses);
   out.locators(Pid.METATRAFFIC_MULTICAST_LOCATOR, data.discoveryGroups);
   out.locators(Pid.DEFAULT_UNICAST_LOCATOR, data.dataAddresses);
+  out.locators(Pid.DEFAULT_MULTICAST_LOCATOR, data.dataGroups);
   out.begin(Pid.USER_DATA).octets(data.userData);
   return out.properties(data.properties).finish();
 }
@@ -55,6 +57,7 @@ export function decodeParticipantData(list: ParameterList, vendorId: number): Pa
     discoveryAddresses: list.locators(Pid.METATRAFFIC_UNICAST_LOCATOR),
     discoveryGroups: list.locators(Pid.METATRAFFIC_MULTICAST_LOCATOR),
     dataAddresses: list.locators(Pid.DEFAULT_UNICAST_LOCATOR),
+    dataGroups: list.locators(Pid.DEFAULT_MULTICAST_LOCATOR),
     userData: list.get(Pid.USER_DATA)?.octets() ?? new Uint8Array(0),
     properties: list.properties(),
   };

@@ -84,7 +84,8 @@ export class RemotePeer extends Peer {
   #udpOutboxAt(address: Address): Outbox {
     const name = `${address.host}:${address.port}`;
     if (this.#udpOutboxes.size >= MAX_UDP_LINKS && !this.#udpOutboxes.has(name)) return this.announcements;
-    const outbox = this.#udpOutboxes.get(name) ?? this.router.openOutbox(this.transport.openUdp(address), this.prefix);
+    const outbox =
+      this.#udpOutboxes.get(name) ?? this.router.openOutbox(this.transport.openUdp(address, this.isDcps), this.prefix);
     this.#udpOutboxes.set(name, outbox);
     return outbox;
   }

@@ -5,6 +5,7 @@ import { ShortQueue } from "./short-queue.js";
 
 /** The priority of discovery and liveliness, above any `transport_priority`. */
 export const PROTOCOL_PRIORITY = Infinity;
+const STEADY_GREETING_PAUSE_MS = 1000;
 
 export interface ControlSender {
   writeControl(out: MessageBuilder): void;
@@ -57,6 +58,14 @@ export class Outbox {
 
   isOutranked(priority: number): boolean {
     return priority < this.#highestPriority;
+  }
+
+  /**
+   * How much longer than usual to wait before greeting again. On a steady link each side greets as it learns of the
+   * other, and again as the link comes up, so repeats would only slow a busy peer further.
+   */
+  get greetingPause(): number {
+    return this.link.isSteady ? STEADY_GREETING_PAUSE_MS : 0;
   }
 
   noteRoundTrip(ms: number): void {

@@ -10,6 +10,8 @@ import type { AckNack, Addressed, NackFrag } from "./submessages.js";
 
 const HEARTBEAT_PERIOD_MS = 10;
 const LONGEST_HEARTBEAT_PERIOD_MS = 500;
+/** Of many greetings, most were lost or came too early. */
+const MAX_GREETINGS_ANSWERED = 4;
 /** A reader that never answers is taken to empty its socket this fast. */
 const PACING_PERIOD_MS = 1;
 
@@ -49,6 +51,8 @@ export class ReaderProxy implements DataSender {
   #heartbeatAt = -Infinity;
   #lastExchangeAt = -Infinity;
   #backoff = 1;
+  /** How many heartbeats went out before the reader was ready. */
+  #greetings = 0;
   #wantsAnswer = false;
   #closed = false;
 
@@ -126,6 +130,7 @@ export class ReaderProxy implements DataSender {
       return;
     }
     const acknowledged = Math.min(base - 1, this.writer.log.lastSn);
+    if (this.#answersAnotherGreeting(acknowledged, missing)) return;
     // In the middle of a large sample no answer shows progress, and Cyclone then answers only every 10 ms.
     const isWanting = missing.length > 0 || this.#sender.hasWork(this.writer.published);
     if (!this.isReady || acknowledged > this.#acknowledged || isWanting) this.#backoff = 1;
@@ -189,6 +194,13 @@ export class ReaderProxy implements DataSender {
     return this.isReady && !isStalled && this.#sender.hasWork(this.writer.published);
   }
 
+  /** The reader asks for the whole history in answer to each greeting, and would get it as many times. */
+  #answersAnotherGreeting(acknowledged: number, missing: readonly number[]): boolean {
+    if (!this.isReady || missing.length === 0 || !this.terms.outbox.link.isSteady) return false;
+    if (acknowledged > this.#acknowledged) this.#greetings = 0;
+    return --this.#greetings > 0;
+  }
+
   #shouldRepair(sn: number): boolean {
     const { nextUnsent, joinedAfter } = this.#sender;
     if (!this.terms.reliable || sn >= nextUnsent || this.#flight.isRepairing(sn)) return false;
@@ -233,6 +245,7 @@ export class ReaderProxy implements DataSender {
     this.#writeRange(out, answers ? 0 : Flag.FINAL);
     this.#wantsAnswer = false;
     if (!answers) return;
+    if (!this.isReady) this.#greetings = Math.min(Math.max(this.#greetings, 0) + 1, MAX_GREETINGS_ANSWERED);
     this.#heartbeatAt = this.#lastExchangeAt = this.reactor.now;
     this.#flight.mark(this.#sender.startedThrough, this.reactor.now);
     this.#setTimer();
@@ -243,10 +256,15 @@ export class ReaderProxy implements DataSender {
     return Math.min(period, LONGEST_HEARTBEAT_PERIOD_MS);
   }
 
+  #answerDueAt(): number {
+    const pause = this.isReady ? 0 : this.terms.outbox.greetingPause;
+    return this.#lastExchangeAt + this.#period() + pause;
+  }
+
   #setTimer(): void {
     if (!this.terms.answers) this.#timer.setNoLaterThan(this.reactor.now + PACING_PERIOD_MS);
     else if (!this.isReady || !this.isIdle || this.#flight.awaitsAnswer) {
-      this.#timer.setNoLaterThan(this.#lastExchangeAt + this.#period());
+      this.#timer.setNoLaterThan(this.#answerDueAt());
     }
   }
 
@@ -254,7 +272,7 @@ export class ReaderProxy implements DataSender {
     if (!this.terms.answers) {
       this.#flight.clear();
       this.writer.onProgress();
-    } else if (this.reactor.now < this.#lastExchangeAt + this.#period()) {
+    } else if (this.reactor.now < this.#answerDueAt()) {
       this.#setTimer();
     } else {
       this.#onSilence();

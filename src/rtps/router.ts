@@ -81,7 +81,7 @@ export class Router implements SubmessageHandler {
   /** A link has come up. What was sent on it before is lost, so ask again now rather than at the next timeout. */
   greet(peer: GuidPrefix, outbox: Outbox): void {
     for (const proxies of this.#proxies.get(peer)?.values() ?? []) {
-      for (const proxy of proxies.addressedBy(ENTITY_UNKNOWN)) proxy.greet();
+      for (const proxy of proxies.addressedBy(ENTITY_UNKNOWN)) proxy.repeat();
     }
     for (const writer of this.#writers.values()) {
       for (const reader of writer.readers.values()) if (reader.terms.outbox === outbox) reader.askForAnswer();

@@ -89,9 +89,15 @@ export class WriterProxy implements ControlSender {
   /** Asks for a heartbeat, again and again, until the first one comes. */
   greet(): void {
     if (this.joinedAfter !== undefined || !this.#answers()) return;
-    this.terms.outbox.offerControl(this);
-    this.#requestTimer.set(this.#reactor.clock.now() + this.#requestPeriod);
+    const { outbox } = this.terms;
+    outbox.offerControl(this);
+    this.#requestTimer.set(this.#reactor.clock.now() + this.#requestPeriod + outbox.greetingPause);
     this.#requestPeriod = Math.min(2 * this.#requestPeriod, LONGEST_REQUEST_PERIOD_MS);
+  }
+
+  /** What was last said may have been lost. */
+  repeat(): void {
+    if (this.#answers()) this.terms.outbox.offerControl(this);
   }
 
   onData(change: ReceivedChange): void {

@@ -31,6 +31,7 @@ export function beaconOf(
     builtinEndpoints: 0,
     discoveryAddresses: unicast,
     discoveryGroups: [],
+    dataGroups: [],
     dataAddresses: [],
     userData: new Uint8Array(0),
     properties: new Map([...zmqOnlyProperties(zmqPort), [PUBLIC_KEY, keys.publicKey], [SALT, salt]]),

@@ -17,6 +17,8 @@ import { announcementIn, beaconOf, claimedKeyOf } from "./beacon.js";
 import { Calls } from "./calls.js";
 import type { Identity } from "./identity.js";
 
+const ANY_HOST = "0.0.0.0";
+
 /**
  * Stands between a participant and its sockets, so that the protocol can neither send nor receive a datagram.
  * UDP carries only beacons, and all that a beacon can do is start a call. The real announcements go on the links.
@@ -75,13 +77,13 @@ export class SecureTransport implements Transport {
     return this.unicast;
   }
 
-  announce(messageWith: (unicast: readonly Address[]) => Buffer): void {
-    this.#announcement = messageWith(this.unicast);
+  announce(messageFor: (host: string) => Buffer): void {
+    this.#announcement = messageFor(ANY_HOST);
     const calls = this.#calls.all;
     // Discovery announces us on those that it has taken, which no longer time out.
     for (const { link, timeout } of calls) if (timeout.isSet) this.#announceOn(link);
     if (!this.#isInDomain) return;
-    this.sockets.announce((unicast) => this.#beacon(unicast));
+    this.sockets.announce((host) => this.#beacon(host));
     for (const { udp } of calls) this.#beckon(udp);
   }
 
@@ -132,11 +134,11 @@ export class SecureTransport implements Transport {
   }
 
   #beckon(udp: Link): void {
-    udp.send([this.#beacon(this.sockets.unicastFor(udp.address.host))]);
+    udp.send([this.#beacon(udp.address.host)]);
   }
 
-  #beacon(unicast: readonly Address[]): Buffer {
-    const data = beaconOf(this.identity, this.domainId, unicast, this.zmqPort);
+  #beacon(host: string): Buffer {
+    const data = beaconOf(this.identity, this.domainId, this.sockets.unicastFor(host), this.zmqPort);
     return this.#encoder.encode(1, "sample", encodeParticipantData(data));
   }
 }

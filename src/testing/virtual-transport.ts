@@ -56,8 +56,8 @@ export class VirtualTransport implements Transport {
     return this.unicast;
   }
 
-  announce(messageWith: (unicast: readonly Address[]) => Buffer): void {
-    const message = messageWith(this.unicast);
+  announce(messageFor: (host: string) => Buffer): void {
+    const message = messageFor(HOST);
     const { multicast, peers } = this.options;
     for (const [port, other] of this.domain) {
       const isPeer = peers.some((peer) => !peer.includes(":") || peer.endsWith(`:${port}`));

@@ -14,10 +14,15 @@ const IP_AND_UDP_HEADER_BYTES = 28;
 const LARGEST_DATAGRAM_BYTES = 63 * 1024;
 
 /** Linux gives a socket 208 KiB by default, and charges it about 1 KiB for each datagram beyond the length. */
-export function udpLimits(mtu: number): LinkLimits {
+const FITS_DEFAULT_BUFFER_BYTES = 128 * 1024;
+/** A large buffer is shared out among this many senders. */
+const SENDERS_PER_BUFFER = 4;
+
+/** `bufferBytes` is the receiver's buffer, if that is known and is all that lies on the way. */
+export function udpLimits(mtu: number, bufferBytes = 0): LinkLimits {
   return {
     maxMessageBytes: Math.min(mtu - IP_AND_UDP_HEADER_BYTES, LARGEST_DATAGRAM_BYTES) & ~3,
-    maxBytesInFlight: 128 * 1024,
+    maxBytesInFlight: Math.max(FITS_DEFAULT_BUFFER_BYTES, Math.floor(bufferBytes / SENDERS_PER_BUFFER)),
     messageOverheadBytes: 1024,
   };
 }

@@ -12,6 +12,11 @@ export function discoveryGroup(domainId: number): Address {
   return { host: "239.255.0.1", port: PORT_BASE + PORTS_PER_DOMAIN * domainId };
 }
 
+export function dataGroup(domainId: number): Address {
+  const { host, port } = discoveryGroup(domainId);
+  return { host, port: port + 1 };
+}
+
 /** The discovery port of each participant index: 120 of them, and fewer in the last domain. */
 export function unicastPorts(domainId: number): number[] {
   const base = discoveryGroup(domainId).port;

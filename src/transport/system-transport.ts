@@ -73,8 +73,16 @@ export class SystemTransport implements Transport {
     return this.#udp.addressesFor(host);
   }
 
-  announce(messageWith: (unicast: readonly Address[]) => Buffer): void {
-    this.#udp.announce((host) => messageWith(this.unicastFor(host)), this.peers);
+  dataGroupsFor(host: string): readonly Address[] {
+    return this.#udp.dataGroupsFor(host);
+  }
+
+  announce(messageFor: (host: string) => Buffer): void {
+    this.#udp.announce(messageFor, this.peers);
+  }
+
+  isGroupHeardAt(host: string): boolean {
+    return this.#udp.isGroupHeardAt(host);
   }
 
   choose(addresses: readonly Address[], heardFrom: string | undefined): Address | undefined {
@@ -82,8 +90,8 @@ export class SystemTransport implements Transport {
     return this.#udp.routes.choose(addresses, heardFrom, listed);
   }
 
-  openUdp(address: Address): Link {
-    return this.#udp.openLink(address);
+  openUdp(address: Address, isDcps = false): Link {
+    return this.#udp.openLink(address, isDcps);
   }
 
   openZmq(peer: GuidPrefix, address: Address, curve?: CurvePeer): Link {
@@ -107,6 +115,7 @@ export class SystemTransport implements Transport {
       kind: "zmq",
       address,
       ...ZMQ_LIMITS,
+      isSteady: true,
       send: (message) => publisher.send(destination, message),
       close,
     };

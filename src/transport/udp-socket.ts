@@ -1,7 +1,7 @@
 import { createSocket, type RemoteInfo, type Socket, type SocketOptions } from "node:dgram";
 import type { Address, Message } from "../base/network.js";
 
-/** The system grants what it may of this without a word. Link limits count only on the default. */
+/** The system grants what it may of this without a word. */
 const BUFFER_BYTES = 4 * 1024 * 1024;
 /** What may wait in the process when the system's buffer is full. Further datagrams are lost, as on a busy wire. */
 const MAX_QUEUED_BYTES = 4 * 1024 * 1024;
@@ -45,6 +45,20 @@ export async function bindFreeUdp(
     }
   }
   return bindUdp({ host, port: 0 }, onDatagram);
+}
+
+/** Listens to a group on the interface that has the address `own`. One socket may join only 20 times, so each has its own. */
+export async function joinGroup(group: Address, own: string, onDatagram: DatagramHandler): Promise<Socket> {
+  // Binding the group keeps out other traffic to its port. Windows does that with the interface's address.
+  const host = process.platform === "win32" ? own : group.host;
+  const socket = await bindUdp({ host, port: group.port }, onDatagram, true);
+  try {
+    socket.addMembership(group.host, own);
+    return socket;
+  } catch (error) {
+    socket.close();
+    throw error;
+  }
 }
 
 export function sendUdp(socket: Socket, message: Message, { host, port }: Address): void {

@@ -1,23 +1,25 @@
 import type { Socket } from "node:dgram";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Address, Link, Message, TransportOptions } from "../base/network.js";
+import { RecentMap } from "../base/recent.js";
 import { type Interface, isLoopback, mtuOf } from "./interfaces.js";
 import { udpLimits } from "./link-limits.js";
 import type { Peer } from "./peers.js";
-import { discoveryGroup, unicastPorts } from "./ports.js";
+import { dataGroup, discoveryGroup, unicastPorts } from "./ports.js";
 import { Routes } from "./routes.js";
-import { bindFreeUdp, bindUdp, type DatagramHandler, sendUdp } from "./udp-socket.js";
+import { bindFreeUdp, bindUdp, type DatagramHandler, joinGroup, sendUdp } from "./udp-socket.js";
 
 /** How many participant indices a host in `peers` is tried on, at the least. */
 const PEER_INDICES = 32;
 /** On a loopback with no multicast flag, Cyclone DDS listens only on the unicast port of one of these indices. */
 const LOOPBACK_INDICES = 10;
+const GROUP_SENDERS_REMEMBERED = 4096;
 const CLOSE_WAIT_MS = 200;
 
 interface Attachment {
   readonly address: Address;
   readonly unicast: Socket;
-  readonly group: Socket | undefined;
+  readonly groups: readonly Socket[];
   readonly mtu: number;
 }
 
@@ -25,7 +27,10 @@ interface Attachment {
 export class UdpSockets {
   routes = new Routes([], []);
   readonly #attachments = new Map<string, Attachment>();
+  /** The hosts whose multicast has reached us, this one among them. */
+  readonly #groupSenders = new RecentMap<string, true>(GROUP_SENDERS_REMEMBERED);
   readonly #group: Address;
+  readonly #dataGroups: readonly Address[];
   readonly #ports: readonly number[];
   /** The participant index, which every interface shares where it can. */
   #index = 0;
@@ -37,6 +42,8 @@ export class UdpSockets {
     private readonly onDatagram: (datagram: Buffer, fromHost: string) => void,
   ) {
     this.#group = discoveryGroup(options.domainId);
+    // A secure participant takes no data by UDP.
+    this.#dataGroups = options.multicast && !options.curve ? [dataGroup(options.domainId)] : [];
     this.#ports = unicastPorts(options.domainId);
   }
 
@@ -51,12 +58,16 @@ export class UdpSockets {
     const receive: DatagramHandler = (datagram, from) => this.onDatagram(datagram, from.address);
     const unicast = await bindFreeUdp(to.address, this.#ports.slice(this.#index), receive);
     const address = { host: to.address, port: unicast.address().port };
+    const groups: Socket[] = [];
     try {
-      const group = this.options.multicast ? await this.#join(address, unicast) : undefined;
-      this.#attachments.set(to.address, { address, unicast, group, mtu: mtuOf(to) });
+      if (this.options.multicast) unicast.setMulticastInterface(to.address);
+      for (const group of this.options.multicast ? [this.#group, ...this.#dataGroups] : []) {
+        groups.push(await joinGroup(group, to.address, this.#groupHandler(address)));
+      }
+      this.#attachments.set(to.address, { address, unicast, groups, mtu: mtuOf(to) });
       this.#index = Math.max(this.#index, this.#ports.indexOf(address.port));
     } catch (error) {
-      unicast.close();
+      for (const socket of [unicast, ...groups]) socket.close();
       throw error;
     }
   }
@@ -64,8 +75,8 @@ export class UdpSockets {
   detach(host: string): void {
     const attachment = this.#attachments.get(host);
     this.#attachments.delete(host);
-    attachment?.unicast.close();
-    attachment?.group?.close();
+    this.#groupSenders.delete(host);
+    if (attachment) for (const socket of [attachment.unicast, ...attachment.groups]) socket.close();
   }
 
   /** The loopback is always among them, so that a peer on this machine takes it whichever way it first hears of us. */
@@ -76,8 +87,8 @@ export class UdpSockets {
   }
 
   announce(messageFor: (host: string) => Buffer, peers: readonly Peer[]): void {
-    for (const { address, unicast, group } of this.#attachments.values()) {
-      if (!group) continue;
+    for (const { address, unicast, groups } of this.#attachments.values()) {
+      if (groups.length === 0) continue;
       const message = messageFor(address.host);
       sendUdp(unicast, [message], this.#group);
       if (isLoopback(address.host)) this.#announceTo(address.host, this.#ports.slice(0, LOOPBACK_INDICES), message);
@@ -88,9 +99,21 @@ export class UdpSockets {
       this.#announceTo(host, port === undefined ? standardPorts : [port], messageFor(host));
   }
 
-  openLink(address: Address): Link {
+  /** Multicast that has come back to us has reached all its listeners on this machine. */
+  isGroupHeardAt(host: string): boolean {
+    return this.#attachments.has(host) && this.#groupSenders.has(host);
+  }
+
+  /** Our own addresses stand for the group, whose listeners are reached by multicast if they get the message at all. */
+  dataGroupsFor(host: string): readonly Address[] {
+    return this.#attachments.has(host) || this.#groupSenders.has(host) ? this.#dataGroups : [];
+  }
+
+  openLink(address: Address, isDcps: boolean): Link {
     const mtus = this.routes.towards(address.host).flatMap((way) => this.#attachments.get(way.address)?.mtu ?? []);
-    const mtu = this.routes.isThisMachine(address.host) ? Infinity : Math.min(...mtus);
+    const isHere = this.routes.isThisMachine(address.host);
+    const twin = isHere && isDcps ? this.#attachments.get(address.host)?.unicast : undefined;
+    const limits = udpLimits(isHere ? Infinity : Math.min(...mtus), twin?.getRecvBufferSize());
     let routes: Routes | undefined;
     let ways: readonly Interface[] = [];
     const send = (message: Message) => {
@@ -100,7 +123,7 @@ export class UdpSockets {
       }
       this.#send(ways, message, address);
     };
-    return { kind: "udp", address, ...udpLimits(mtu), send, close: () => {} };
+    return { kind: "udp", address, ...limits, send, close: () => {} };
   }
 
   async close(): Promise<void> {
@@ -113,24 +136,13 @@ export class UdpSockets {
     this.#routed = undefined;
   }
 
-  /** A socket for each interface, because one socket may join only 20 times. */
-  async #join(own: Address, sender: Socket): Promise<Socket> {
-    sender.setMulticastInterface(own.host);
-    const receive: DatagramHandler = (datagram, { address, port }) => {
+  #groupHandler(own: Address): DatagramHandler {
+    return (datagram, { address, port }) => {
       // Linux delivers the group's traffic from every interface on which any process has joined it.
-      const isOurs = this.routes.towards(address)[0]?.address === own.host;
-      if (isOurs && !(address === own.host && port === own.port)) this.onDatagram(datagram, address);
+      if (this.routes.towards(address)[0]?.address !== own.host) return;
+      if (!this.#groupSenders.has(address)) this.#groupSenders.set(address, true);
+      if (address !== own.host || port !== own.port) this.onDatagram(datagram, address);
     };
-    // Binding the group keeps out other traffic to its port. Windows does that with the interface's address.
-    const host = process.platform === "win32" ? own.host : this.#group.host;
-    const socket = await bindUdp({ host, port: this.#group.port }, receive, true);
-    try {
-      socket.addMembership(this.#group.host, own.host);
-      return socket;
-    } catch (error) {
-      socket.close();
-      throw error;
-    }
   }
 
   #announceTo(host: string, ports: readonly number[], message: Buffer): void {

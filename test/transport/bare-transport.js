@@ -14,10 +14,10 @@ function meet({ name: peer, id, unicast, zmqPort }, fromHost) {
   if (!address || links.has(id)) return;
   links.set(id, [transport.openUdp(address), transport.openZmq(id, { host: address.host, port: zmqPort })]);
   console.log(`met ${peer} at ${address.host}, datagrams of ${links.get(id)[0].maxMessageBytes}`);
-  links.get(id)[0].send([announcement(transport.unicastFor(address.host))]);
+  links.get(id)[0].send([announcement(address.host)]);
 }
 
-const announcement = (unicast) => encode({ id: guidPrefix, unicast, zmqPort: transport.zmqPort });
+const announcement = (host) => encode({ id: guidPrefix, unicast: transport.unicastFor(host), zmqPort: transport.zmqPort });
 const defaults = { domainId: 11, interfaces: ["loopback"], multicast: true, peers: [], zmq: true };
 const transport = await systemNetwork.open(
   { ...defaults, guidPrefix, ...options },
