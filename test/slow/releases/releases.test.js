@@ -1,0 +1,65 @@
+// A deployment is upgraded one program at a time, so this checkout must talk with every release, both ways.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { newKeys } from "../../security/support.js";
+import { startProgram } from "../../support/programs.js";
+import { buildRelease, PEER, RELEASES } from "./releases.js";
+
+// The small ones among the large show that order holds across the two ways of sending.
+const PLAN = { small: 20_000, sizes: [65_536, 70_000, 1_000_000].flatMap((size) => [size, size, 8]), bestEffort: 20 };
+const MATCHED_ONCE = { Small: 1, Large: 1, BestEffort: 1, Disposed: 1, Kept: 1, Idle: 1 };
+
+/** Each gives the `network` of the writer, then of the reader. */
+const LINKS = {
+  zmq: () => [{ transport: "zmq" }, { transport: "zmq" }],
+  udp: () => [{ transport: "udp" }, { transport: "udp" }],
+  async CURVE() {
+    const [one, other] = await newKeys(2);
+    return [{ security: one.allowing(other) }, { security: other.allowing(one) }];
+  },
+};
+
+async function reportOf(program) {
+  const { code, lines, errors } = await program.ended;
+  expect({ code, errors }).toEqual({ code: 0, errors: "" });
+  return JSON.parse(lines.at(-1));
+}
+
+async function expectToTalk(writerPath, readerPath, [writing, reading]) {
+  const start = (path, role, network) => startProgram([path, role, JSON.stringify({ ...PLAN, network })]);
+  const writer = start(writerPath, "write", writing);
+  await writer.printed("ready");
+  const reader = start(readerPath, "read", reading);
+  // A writer that fails says why, where the reader would only wait.
+  const written = reportOf(writer);
+  const { taken, ...statuses } = await Promise.race([reportOf(reader), written]);
+  writer.child.stdin.end();
+
+  expect(statuses).toEqual({ matches: MATCHED_ONCE, lapses: 0 });
+  expect(await written).toEqual({ matches: MATCHED_ONCE, undelivered: 0 });
+  expect(taken.Small).toEqual(Array.from({ length: PLAN.small }, (_, seq) => `small ${seq} 8`));
+  expect(taken.Large).toEqual(PLAN.sizes.map((size, seq) => `large ${seq} ${size}`));
+  expect(taken.Disposed).toEqual(["gone 0 8", "gone disposed"]);
+  expect(taken.Kept.sort()).toEqual(["even 2 8", "even 4 8", "odd 3 8", "odd 5 8"]);
+  expect(taken.Idle).toEqual(["idle 0 8", "idle 1 8"]);
+  const rising = [...new Set(taken.BestEffort.map((line) => Number(line.split(" ")[1])))].sort((a, b) => a - b);
+  expect(taken.BestEffort).toEqual(rising.map((seq) => `chance ${seq} 8`));
+  expect(rising).toHaveLength(PLAN.bestEffort);
+}
+
+describe.each(RELEASES)("release %s", (commit) => {
+  let folder;
+  let released;
+  beforeAll(() => {
+    folder = mkdtempSync(join(tmpdir(), "dcps-release-"));
+    released = buildRelease(commit, folder);
+  }, 300_000);
+  afterAll(() => rmSync(folder, { recursive: true }));
+
+  describe.each(Object.keys(LINKS))("over %s", (link) => {
+    test("writes to this checkout", async () => expectToTalk(released, PEER, await LINKS[link]()));
+    test("reads from this checkout", async () => expectToTalk(PEER, released, await LINKS[link]()));
+  });
+});
