@@ -12,6 +12,7 @@ export interface Output {
   readonly text: string;
 }
 
+/** What `compile` gives: the generated files, or why there are none. */
 export interface CompileResult {
   /** Whether there was no error. */
   readonly ok: boolean;

@@ -1,6 +1,7 @@
 /** Names an instance or an entity within this process. */
 export type InstanceHandle_t = number;
 
+/** The handle that names nothing. A lookup gives it for an unknown instance. */
 export const HANDLE_NIL: InstanceHandle_t = 0;
 
 let lastHandle = HANDLE_NIL;

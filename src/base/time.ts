@@ -13,18 +13,27 @@ export interface Time_t {
   nanosec: number;
 }
 
+/** The `sec` of {@link DURATION_INFINITE}. */
 export const DURATION_INFINITE_SEC = 0x7fffffff;
+/** The `nanosec` of {@link DURATION_INFINITE}. */
 export const DURATION_INFINITE_NSEC = 0x7fffffff;
+/** The `sec` of {@link DURATION_ZERO}. */
 export const DURATION_ZERO_SEC = 0;
+/** The `nanosec` of {@link DURATION_ZERO}. */
 export const DURATION_ZERO_NSEC = 0;
+/** The `sec` of {@link TIME_INVALID}. */
 export const TIME_INVALID_SEC = -1;
+/** The `nanosec` of {@link TIME_INVALID}. */
 export const TIME_INVALID_NSEC = 0xffffffff;
 
+/** No time limit. */
 export const DURATION_INFINITE: Readonly<Duration_t> = Object.freeze({
   sec: DURATION_INFINITE_SEC,
   nanosec: DURATION_INFINITE_NSEC,
 });
+/** No time at all: a wait with it only looks. */
 export const DURATION_ZERO: Readonly<Duration_t> = Object.freeze({ sec: 0, nanosec: 0 });
+/** Stands for no point in time. */
 export const TIME_INVALID: Readonly<Time_t> = Object.freeze({ sec: TIME_INVALID_SEC, nanosec: TIME_INVALID_NSEC });
 
 /** A duration of `count` seconds, which may be a fraction or `Infinity`. */

@@ -69,11 +69,13 @@ interface Named {
   readonly name: string;
 }
 
+/** The model of an IDL `typedef`. */
 export interface AliasType extends Named, ValueAnnotations {
   readonly kind: "alias";
   readonly type: Type;
 }
 
+/** The model of an IDL `enum`. */
 export interface EnumType extends Named {
   readonly kind: "enum";
   readonly extensibility: Extensibility;
@@ -82,6 +84,7 @@ export interface EnumType extends Named {
   readonly literals: readonly { readonly name: string; readonly value: number; readonly default?: boolean }[];
 }
 
+/** The model of an IDL `bitmask`. */
 export interface BitmaskType extends Named {
   readonly kind: "bitmask";
   readonly extensibility: Extensibility;
@@ -96,6 +99,7 @@ export interface Bitfield {
   readonly holder: IntegerKind | "boolean";
 }
 
+/** The model of an IDL `bitset`. */
 export interface BitsetType extends Named {
   readonly kind: "bitset";
   /** The width in all, unnamed fields included. */
@@ -127,6 +131,7 @@ interface Aggregate extends Named {
   readonly autoidHash?: boolean;
 }
 
+/** The model of an IDL `struct`. */
 export interface StructType extends Aggregate {
   readonly kind: "struct";
   readonly base?: StructType;
@@ -140,6 +145,7 @@ export interface UnionCase extends Member {
   readonly isDefault?: boolean;
 }
 
+/** The model of an IDL `union`. */
 export interface UnionType extends Aggregate {
   readonly kind: "union";
   readonly discriminator: Type;

@@ -1,17 +1,31 @@
+/** The sample has been read before. */
 export const READ_SAMPLE_STATE = 1;
+/** The sample has not been read before. */
 export const NOT_READ_SAMPLE_STATE = 2;
+/** Selects samples whether read or not. */
 export const ANY_SAMPLE_STATE = 0xffff;
+/** Nothing of the instance has been read or taken since it appeared, or came back to life. */
 export const NEW_VIEW_STATE = 1;
+/** The instance has been read or taken from in its present life. */
 export const NOT_NEW_VIEW_STATE = 2;
+/** Selects instances whether new or not. */
 export const ANY_VIEW_STATE = 0xffff;
+/** The instance has a live writer, and is not disposed. */
 export const ALIVE_INSTANCE_STATE = 1;
+/** A writer disposed of the instance. */
 export const NOT_ALIVE_DISPOSED_INSTANCE_STATE = 2;
+/** The instance is not disposed, but has no live writer. */
 export const NOT_ALIVE_NO_WRITERS_INSTANCE_STATE = 4;
+/** Selects instances that are disposed or have no writer. */
 export const NOT_ALIVE_INSTANCE_STATE = 6;
+/** Selects instances whether alive or not. */
 export const ANY_INSTANCE_STATE = 0xffff;
 
+/** Whether a sample has been read before. */
 export type SampleStateKind = typeof READ_SAMPLE_STATE | typeof NOT_READ_SAMPLE_STATE;
+/** Whether an instance is new to the reader. */
 export type ViewStateKind = typeof NEW_VIEW_STATE | typeof NOT_NEW_VIEW_STATE;
+/** Whether an instance is alive, and if not, why. */
 export type InstanceStateKind =
   typeof ALIVE_INSTANCE_STATE | typeof NOT_ALIVE_DISPOSED_INSTANCE_STATE | typeof NOT_ALIVE_NO_WRITERS_INSTANCE_STATE;
 
@@ -22,11 +36,16 @@ export type ViewStateMask = number;
 /** Instance states, joined with `|`. */
 export type InstanceStateMask = number;
 
+/** No sample has been rejected. */
 export const NOT_REJECTED = 0;
+/** The reader was at `resource_limits.max_instances`. */
 export const REJECTED_BY_INSTANCES_LIMIT = 1;
+/** The reader was at `resource_limits.max_samples`, or at `network.limits.max_cache_bytes`. */
 export const REJECTED_BY_SAMPLES_LIMIT = 2;
+/** The instance was at `resource_limits.max_samples_per_instance`. */
 export const REJECTED_BY_SAMPLES_PER_INSTANCE_LIMIT = 3;
 
+/** Which limit made a reader refuse a sample. */
 export type SampleRejectedStatusKind =
   | typeof NOT_REJECTED
   | typeof REJECTED_BY_INSTANCES_LIMIT

@@ -1,44 +1,34 @@
 // Whatever is released must keep working. After adding to the API, build, and run `npx vitest run test/project -u`.
 // A line that leaves or changes in the snapshot is a break.
-import { readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { expect, test } from "vitest";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
 import { ROOT } from "../support/programs.js";
-
-const { exports: entryPoints } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
-const DECLARATION =
-  /^export (?:declare )?(?:abstract |async )?(?:class|interface|type|const|function) (\w+).*\n(?:[ })\]].*\n)*/gm;
-
-const read = (file) =>
-  readFileSync(file, "utf8").replace(/^ *\/\*\*[\s\S]*?\*\/\n|^ *(#private|private [^(\n]*);\n/gm, "");
-
-/** The declarations that a `.d.ts` file exports, by name. */
-function exportsOf(file) {
-  const text = read(file);
-  const found = new Map();
-  for (const [declaration, name] of text.matchAll(DECLARATION)) found.set(name, (found.get(name) ?? "") + declaration);
-  for (const [, names, from] of text.matchAll(/^export (?:type )?(\*|{[^}]*}) from "(.*)\.js";/gm)) {
-    for (const [name, declaration] of exportsOf(join(dirname(file), `${from}.d.ts`))) {
-      if (names === "*" || names.match(/\w+/g).includes(name)) found.set(name, declaration);
-    }
-  }
-  return found;
-}
+import { ENTRY_POINTS, exportsOf } from "./declarations.js";
 
 /** Users call what these declare, though they cannot import them. */
 const INHERITED = [
   ["dcps/subscription/sample-reader", "SampleReader"],
   ["dcps/topic/derived-topics", "DerivedTopic"],
   ["dcps/infrastructure/emitter", "Emitter"],
-].map(([file, name]) => exportsOf(join(ROOT, `dist/src/${file}.d.ts`)).get(name));
+].flatMap(([file, name]) => exportsOf(join(ROOT, `dist/src/${file}.d.ts`)).get(name));
 
-test.each(Object.keys(entryPoints).filter((name) => entryPoints[name].types))("%s is as released", async (name) => {
-  const declarations = exportsOf(join(ROOT, entryPoints[name].types));
-  const values = Object.keys(await import(join(ROOT, entryPoints[name].default)));
-  expect(values.filter((value) => !declarations.has(value))).toEqual([]);
-  const lines = [
-    ...[...declarations.keys()].sort().map((each) => declarations.get(each)),
-    ...(name === "." ? INHERITED : []),
-  ];
-  await expect(lines.join("")).toMatchFileSnapshot(`fixtures/${name.slice(2) || "dcps"}.api.txt`);
+describe.each(ENTRY_POINTS)("%s", (name, entry) => {
+  const exported = exportsOf(join(ROOT, entry.types));
+
+  test("is as released", async () => {
+    const values = Object.keys(await import(join(ROOT, entry.default)));
+    expect(values.filter((value) => !exported.has(value))).toEqual([]);
+    const declarations = [
+      ...[...exported.keys()].sort().flatMap((each) => exported.get(each)),
+      ...(name === "." ? INHERITED : []),
+    ];
+    const snapshot = `fixtures/${name.slice(2) || "dcps"}.api.txt`;
+    await expect(declarations.map(({ text }) => text).join("")).toMatchFileSnapshot(snapshot);
+  });
+
+  test("has a doc comment on every export", () => {
+    const bare = [...exported].filter(([, declarations]) => declarations.some(({ comment }) => !/\w/.test(comment)));
+    expect(exported.size).toBeGreaterThan(0);
+    expect(bare.map(([each]) => each)).toEqual([]);
+  });
 });

@@ -2,20 +2,35 @@ import type { InstanceHandle_t } from "../../base/handles.js";
 import type { SampleRejectedStatusKind } from "../../history/states.js";
 import type { QosPolicyId_t } from "../../qos/policies.js";
 
+/** Someone uses the topic's name with a type that does not fit. */
 export const INCONSISTENT_TOPIC_STATUS = 1 << 0;
+/** The writer did not write an instance within its deadline. */
 export const OFFERED_DEADLINE_MISSED_STATUS = 1 << 1;
+/** The reader got no sample of an instance within its deadline. */
 export const REQUESTED_DEADLINE_MISSED_STATUS = 1 << 2;
+/** A reader requests QoS that the writer does not offer. */
 export const OFFERED_INCOMPATIBLE_QOS_STATUS = 1 << 5;
+/** A writer does not offer the QoS that the reader requests. */
 export const REQUESTED_INCOMPATIBLE_QOS_STATUS = 1 << 6;
+/** A sample will never reach the reader. */
 export const SAMPLE_LOST_STATUS = 1 << 7;
+/** A resource limit made the reader refuse a sample. */
 export const SAMPLE_REJECTED_STATUS = 1 << 8;
+/** One of the subscriber's readers has new data. */
 export const DATA_ON_READERS_STATUS = 1 << 9;
+/** The reader has new data. */
 export const DATA_AVAILABLE_STATUS = 1 << 10;
+/** The writer did not renew its lease in time. */
 export const LIVELINESS_LOST_STATUS = 1 << 11;
+/** One of the reader's writers became alive, or stopped being so. */
 export const LIVELINESS_CHANGED_STATUS = 1 << 12;
+/** The writer gained or lost a reader. */
 export const PUBLICATION_MATCHED_STATUS = 1 << 13;
+/** The reader gained or lost a writer. */
 export const SUBSCRIPTION_MATCHED_STATUS = 1 << 14;
+/** The mask of no status. */
 export const STATUS_MASK_NONE = 0;
+/** The mask of every status. */
 export const STATUS_MASK_ALL = 0x7fe7;
 
 /** One of the `*_STATUS` constants. */
@@ -81,6 +96,7 @@ export interface OfferedIncompatibleQosStatus extends CountedStatus {
 /** A writer offers less than this reader asks for. */
 export type RequestedIncompatibleQosStatus = OfferedIncompatibleQosStatus;
 
+/** How many matches an endpoint has had, and has now. */
 export interface MatchedStatus extends CountedStatus {
   current_count: number;
   current_count_change: number;
