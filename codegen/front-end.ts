@@ -1,6 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { DdsError, RETCODE_BAD_PARAMETER } from "../src/base/errors.js";
-import { describeValue, nearestName } from "../src/cdr/describe.js";
+import { nearestName } from "../src/base/nearest-name.js";
+import { describeValue } from "../src/cdr/describe.js";
 import { Abort, type Diagnostic, Diagnostics } from "./diagnostics.js";
 import { Unit } from "./emit/unit.js";
 import { LIMITS } from "./limits.js";

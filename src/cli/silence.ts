@@ -1,4 +1,4 @@
-import { nearestName } from "../cdr/describe.js";
+import { nearestName } from "../base/nearest-name.js";
 import type { DomainParticipant } from "../index.js";
 import type { Roster } from "./roster.js";
 
