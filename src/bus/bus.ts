@@ -22,7 +22,7 @@ import {
   type WaitOptions,
 } from "./arguments.js";
 import { type BusConfig, loadSettings } from "./config.js";
-import type { NodeInfo } from "./directory.js";
+import type { NodeEvent, NodeInfo } from "./directory.js";
 import type { Receiver } from "./inbox.js";
 import type { Outbox } from "./outbox.js";
 import { Station } from "./station.js";
@@ -33,7 +33,7 @@ export interface BusEvents {
   "node-up": (node: NodeInfo) => void;
   /** A node has closed, or has been silent for its `lease_duration`. */
   "node-down": (node: NodeInfo) => void;
-  /** The receiver threw or rejected. With no handler, that is an uncaught exception. */
+  /** The receiver threw or rejected, or a handler of another event threw. With no handler, that is an uncaught exception. */
   error: (error: unknown) => void;
 }
 
@@ -59,7 +59,7 @@ export class Bus extends EventEmitter<BusEvents> {
   readonly #routes = new Map<string, Route[]>();
   readonly #listener = {
     receiver: undefined as Receiver | undefined,
-    onNode: (event: "node-up" | "node-down", node: NodeInfo) => this.emit(event, structuredClone(node)),
+    onNode: (event: NodeEvent, node: NodeInfo) => this.#announce(event, node),
     onError: (error: unknown) => this.#report(error),
   };
   #closing: Promise<CloseResult> | undefined;
@@ -175,6 +175,15 @@ export class Bus extends EventEmitter<BusEvents> {
 
   #checkOpen(): void {
     if (this.#closing) throw new DdsError(RETCODE_ALREADY_DELETED, `The node ${formatValue(this.name)} is closed.`);
+  }
+
+  /** The directory is part way through samples that it has taken, so a handler that throws must not stop it. */
+  #announce(event: NodeEvent, node: NodeInfo): void {
+    try {
+      this.emit(event, structuredClone(node));
+    } catch (error) {
+      this.#report(error);
+    }
   }
 
   /** On a tick of its own, so that neither a handler that throws nor the lack of one can stop delivery. */

@@ -218,6 +218,21 @@ describe("the table of nodes", () => {
     expect(events).toEqual(["node-up radar", "node-down radar", "node-up radar", "node-down radar"]);
   });
 
+  test("stays right when a handler throws", async () => {
+    const { network, participants, node } = world();
+    const [watcher] = await Promise.all(["watcher", "east", "west"].map((name) => node(name, [])));
+    const errors = [];
+    watcher.on("error", ({ message }) => errors.push(message));
+    watcher.on("node-down", ({ name }) => {
+      throw new Error(name);
+    });
+    network.split(participants.get("watcher"));
+    await network.run_for(seconds(12));
+    expect(watcher.nodes()).toEqual([]);
+    await until(network, () => errors.length === 2);
+    expect(errors.sort()).toEqual(["east", "west"]);
+  });
+
   test("shows a node once when it restarts within its old lease", async () => {
     const { network, participants, node } = world();
     const [watcher] = [await node("watcher", []), await node("radar", ["old"])];
