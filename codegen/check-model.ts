@@ -1,8 +1,9 @@
 import { DdsError, RETCODE_BAD_PARAMETER } from "../src/base/errors.js";
 import { describeValue } from "../src/cdr/describe.js";
-import { isIntegerKind, partsOf, scalarSize } from "../src/cdr/layout.js";
-import { type AggregateType, allMembers, resolveAlias, type Type } from "../src/cdr/type-model.js";
+import { partsOf, scalarSize } from "../src/cdr/layout.js";
+import { type AggregateType, allMembers, type Type } from "../src/cdr/type-model.js";
 import { MEMBER_ID_MASK } from "../src/cdr/wire.js";
+import { canDiscriminate } from "./kinds.js";
 import { LIMITS } from "./limits.js";
 
 const inRange = (value: number, min: number, max: number) => Number.isInteger(value) && value >= min && value <= max;
@@ -59,9 +60,8 @@ function isSound(type: Type): boolean {
     case "struct":
       return (type.base === undefined || type.base.kind === "struct") && membersAreSound(type);
     case "union": {
-      const { kind } = resolveAlias(type.discriminator);
-      const switchable = isIntegerKind(kind) || ["boolean", "char", "wchar", "enum", "bitmask"].includes(kind);
-      return switchable && type.members.filter((member) => member.isDefault).length <= 1 && membersAreSound(type);
+      const defaults = type.members.filter((member) => member.isDefault);
+      return canDiscriminate(type.discriminator) && defaults.length <= 1 && membersAreSound(type);
     }
     default:
       return typeof scalarSize(type) === "number";

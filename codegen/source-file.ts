@@ -81,8 +81,8 @@ export class SourceFiles {
       if (known) return known;
       const stats = statSync(identity);
       if (!stats.isFile()) return refuse("is not a file", "Name the IDL files themselves.");
-      text = stats.size > LIMITS.fileBytes ? "" : readFileSync(identity, "utf8");
       if (stats.size > LIMITS.fileBytes) return refuse(`is larger than ${LIMITS.fileBytes} bytes`, "Split it.");
+      text = readFileSync(identity, "utf8");
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
       if (code === undefined) throw error;

@@ -1,6 +1,7 @@
 import { isKeyed, KeyHolders } from "../../src/cdr/key-holder.js";
 import { partsOf } from "../../src/cdr/layout.js";
 import { type AggregateType, keyMembers, resolveAlias, type Type } from "../../src/cdr/type-model.js";
+import { isComposite } from "../kinds.js";
 import { AggregateCode } from "./aggregates.js";
 import { readCollection, writeCollection } from "./collections.js";
 import { type Dialect, indent } from "./dialect.js";
@@ -61,7 +62,7 @@ export class Codecs {
     const { kind } = resolveAlias(key.type);
     const value = this.#code.syntax.access("sample", key.name);
     if (kind.startsWith("float")) return `$cdr.floatKey(${value}, ${kind === "float32"})`;
-    return ["struct", "union", "bitset", "sequence", "array", "map", "fixed"].includes(kind) ? undefined : value;
+    return isComposite(key.type) || kind === "fixed" ? undefined : value;
   }
 
   /** The constants and functions, as paragraphs. */

@@ -3,7 +3,6 @@ import { arrayKindOf } from "../../src/cdr/number-arrays.js";
 import {
   type AggregateType,
   type ArrayType,
-  type BitmaskType,
   type EnumType,
   type MapType,
   resolveAlias,
@@ -11,6 +10,7 @@ import {
   type Type,
   type ValueAnnotations,
 } from "../../src/cdr/type-model.js";
+import { flagsOf } from "../kinds.js";
 import { type Dialect, Syntax, UniqueNames } from "./dialect.js";
 
 export type Collection = SequenceType | ArrayType | MapType;
@@ -38,8 +38,6 @@ export interface Site {
 }
 
 const SEQUENCE_METHODS: Readonly<Record<string, string>> = { uint8: "octets", float32: "floats", float64: "doubles" };
-
-const flagsOf = (type: BitmaskType) => type.flags.reduce((all, flag) => all | (1n << BigInt(flag.position)), 0n);
 
 /** Whether XCDR2 gives a collection's length in bytes first (XTypes 1.3 §7.4.3.5.3). */
 export function isDelimited(type: Collection): boolean {

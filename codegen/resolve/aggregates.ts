@@ -1,4 +1,4 @@
-import { isIntegerKind, scalarSize } from "../../src/cdr/layout.js";
+import { scalarSize } from "../../src/cdr/layout.js";
 import {
   type AggregateType,
   allMembers,
@@ -10,6 +10,7 @@ import {
   type UnionType,
 } from "../../src/cdr/type-model.js";
 import { quote } from "../diagnostics.js";
+import { canDiscriminate } from "../kinds.js";
 import { LIMITS } from "../limits.js";
 import type { CaseNode, Decorated, StructNode, UnionNode } from "../parse/ast.js";
 import type { Span } from "../source-file.js";
@@ -95,8 +96,7 @@ function unionBody(
   const spec = node.discriminator as NonNullable<UnionNode["discriminator"]>;
   const annotations = new Annotations(context, spec.kind === "annotated" ? spec : { annotations: [] }, "discriminator");
   let discriminator = resolveType(context, spec.kind === "annotated" ? spec.type : spec, define);
-  const kind = discriminator && resolveAlias(discriminator).kind;
-  if (kind && !isIntegerKind(kind) && !["boolean", "char", "wchar", "enum", "bitmask"].includes(kind)) {
+  if (discriminator && !canDiscriminate(discriminator)) {
     const help = "Use an integer, a character, a boolean or an enum.";
     discriminator = context.diagnostics.error(spec.span, "bad-type", "a union cannot switch on this type", help);
   }

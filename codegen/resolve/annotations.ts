@@ -1,6 +1,7 @@
 import { isIntegerKind } from "../../src/cdr/layout.js";
 import { type Extensibility, resolveAlias, type Type, type ValueAnnotations } from "../../src/cdr/type-model.js";
 import { quote } from "../diagnostics.js";
+import { isComposite } from "../kinds.js";
 import type { Annotation, Decorated, Expression } from "../parse/ast.js";
 import type { Span } from "../source-file.js";
 import { constantOf, describeType, integerOf } from "./constants.js";
@@ -198,7 +199,6 @@ export class Annotations {
     const { diagnostics } = this.#context;
     const { kind } = resolveAlias(type);
     const numeric = isIntegerKind(kind) || kind.startsWith("float");
-    const scalar = !["struct", "union", "bitset", "sequence", "array", "map"].includes(kind);
     const value = (name: string, applies: boolean, parameter?: string) => {
       const expression = this.#required(name, parameter);
       if (!expression || applies) return expression && constantOf(this.#context, expression, type)?.literal;
@@ -212,7 +212,7 @@ export class Annotations {
     };
     const limit = (name: "min" | "max") =>
       (value(name, numeric) ?? value("range", numeric, name)) as number | bigint | undefined;
-    const [initial, min, max] = [value("default", scalar), limit("min"), limit("max")];
+    const [initial, min, max] = [value("default", !isComposite(type)), limit("min"), limit("max")];
     const at = this.spanOf("range") ?? this.spanOf("min") ?? this.spanOf("max");
     const [low, high] = [min ?? -Infinity, max ?? Infinity];
     if (at && low > high)

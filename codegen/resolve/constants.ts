@@ -3,6 +3,7 @@ import { packFixed, unpackFixed } from "../../src/cdr/rare-numbers.js";
 import { type ResolvedType, resolveAlias, type Type } from "../../src/cdr/type-model.js";
 import { IDL_NAMES } from "../../src/xtypes/spelling.js";
 import { quote } from "../diagnostics.js";
+import { flagsOf } from "../kinds.js";
 import type { Expression, ScopedName } from "../parse/ast.js";
 import { binaryOperation, fixedText, toFixed, toFloat, unaryOperation } from "./arithmetic.js";
 import { type Context, spellName } from "./context.js";
@@ -106,11 +107,9 @@ function convert(value: Value, type: ResolvedType): Constant | string {
       return value.kind === "enumerator" && value.type === type
         ? { literal: value.value, value }
         : "one of its enumerators";
-    case "bitmask": {
-      const flags = type.flags.reduce((all, flag) => all | (1n << BigInt(flag.position)), 0n);
-      if (value.kind !== "integer" || (value.value & flags) !== value.value) return "a combination of its flags";
+    case "bitmask":
+      if (value.kind !== "integer" || (value.value & ~flagsOf(type)) !== 0n) return "a combination of its flags";
       return { literal: isBigInt(type) ? value.value : Number(value.value), value };
-    }
     default:
       return "a type that can have constants: a number, character, string, boolean, enum or bitmask";
   }

@@ -1,5 +1,6 @@
 import { partsOf } from "../../src/cdr/layout.js";
 import { resolveAlias, type Type } from "../../src/cdr/type-model.js";
+import { isComposite } from "../kinds.js";
 import { LIMITS } from "../limits.js";
 import type { Constructed, Declarator, Decorated, Expression, TypeSpec } from "../parse/ast.js";
 import type { Span } from "../source-file.js";
@@ -59,7 +60,7 @@ export function resolveType(context: Context, spec: TypeSpec, define: Define): T
     case "map": {
       const [key, value] = [resolveType(context, spec.key, define), resolveType(context, spec.value, define)];
       const bound = boundOf(spec.bound);
-      if (key && ["struct", "union", "bitset", "sequence", "array", "map"].includes(resolveAlias(key).kind)) {
+      if (key && isComposite(key)) {
         const message = `${describeType(key)} cannot be the key of a map`;
         return context.diagnostics.error(spec.key.span, "bad-type", message, "Use an integer, a string or an enum.");
       }

@@ -6,6 +6,7 @@ import { fileSchema, fromFile } from "../qos/file-policies.js";
 import type { NetworkQosPolicy } from "../qos/policies.js";
 import { POLICY_SCHEMAS } from "../qos/policy-schemas.js";
 import { resolveQos } from "../qos/resolve.js";
+import { LAST_DOMAIN_ID } from "../transport/ports.js";
 
 type OneOrMore<T> = T | readonly T[];
 
@@ -53,10 +54,8 @@ interface FileData {
 }
 
 export const NODES_TOPIC = "sdds/nodes";
-/** Higher domains have no standard UDP ports. */
-const MAX_DOMAIN_ID = 232;
 const GROUPS = list(record({ topic: list(record({ name: NAME, reliable: BOOLEAN, priority: INT32 }, ["name"])) }));
-const DOMAIN = record({ id: integer(0, MAX_DOMAIN_ID), publisher: GROUPS, subscriber: GROUPS }, ["id"]);
+const DOMAIN = record({ id: integer(0, LAST_DOMAIN_ID), publisher: GROUPS, subscriber: GROUPS }, ["id"]);
 
 export const BUS_FORMAT: DocumentFormat = {
   root: "sdds",

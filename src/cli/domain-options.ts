@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { type Command, InvalidArgumentError } from "commander";
-import type { CloseResult, DomainParticipant, DomainParticipantQos, PartialQos } from "../index.js";
+import type { DomainParticipant, DomainParticipantQos, PartialQos } from "../index.js";
 import { LAST_DOMAIN_ID } from "../transport/ports.js";
 import { wholeNumber } from "./option-values.js";
 import { say } from "./output.js";
@@ -64,7 +64,7 @@ export async function withParticipant(
   name: string,
   work: (participant: DomainParticipant, stop: AbortSignal) => Promise<void>,
   network: PartialQos<DomainParticipantQos>["network"] = {},
-): Promise<CloseResult> {
+): Promise<void> {
   const stopper = new AbortController();
   const stop = () => stopper.abort();
   process.once("SIGINT", stop).once("SIGTERM", stop).stdout.on("error", stop);
@@ -83,5 +83,4 @@ export async function withParticipant(
   } finally {
     await participant.close();
   }
-  return participant.close();
 }

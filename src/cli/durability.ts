@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { addDomainOptions, type DomainFlags, untilStopped, withParticipant } from "./domain-options.js";
+import { notBlank } from "./option-values.js";
 
 interface Flags extends DomainFlags {
   readonly dir?: string;
@@ -7,11 +8,6 @@ interface Flags extends DomainFlags {
 }
 
 const MIB = 1024 * 1024;
-
-function parseDirectory(text: string): string {
-  if (text.trim() === "") throw new InvalidArgumentError("It is empty.");
-  return text;
-}
 
 function parseMebibytes(text: string): number {
   if (/^\s*[1-9]\d{0,6}\s*$/.test(text)) return Number(text);
@@ -37,7 +33,7 @@ async function serve(flags: Flags): Promise<void> {
 
 export function configure(command: Command): void {
   command
-    .option("--dir <directory>", "where to store PERSISTENT data; without it, only TRANSIENT is kept", parseDirectory)
+    .option("--dir <directory>", "where to store PERSISTENT data; without it, only TRANSIENT is kept", notBlank)
     .option("--max-memory <MiB>", "how much data to hold in memory (default: 1024)", parseMebibytes);
   addDomainOptions(command)
     .addHelpText("after", "\nIt runs until Ctrl-C or SIGTERM.\n\nExample:\n  dcps durability --dir /var/lib/dcps")

@@ -5,6 +5,8 @@ import { printable } from "../../codegen/diagnostics.js";
 import type { CompileOptions } from "../../codegen/options.js";
 import { staleOutputs, writeOutputs } from "../../codegen/write-outputs.js";
 import { EXIT_FAILURE, isUsersMistake } from "./failure.js";
+import { repeated } from "./option-values.js";
+import { plural } from "./output.js";
 
 interface Flags extends Omit<CompileOptions, "includeDirs" | "defines"> {
   readonly out?: string;
@@ -26,10 +28,7 @@ export function configure(command: Command): void {
   command
     .argument("<file...>", "IDL files")
     .option("-o, --out <dir>", "where the generated files go; needed unless --check is given")
-    .option("-I, --include <dir>", "where #include looks; may be repeated", (dir, dirs: string[] = []) => [
-      ...dirs,
-      dir,
-    ])
+    .option("-I, --include <dir>", "where #include looks; may be repeated", repeated)
     .option("-D, --define <name[=value]>", "a macro; may be repeated", addDefine)
     .addOption(new Option("--target <language>", "js also gives .d.ts files").choices(["ts", "js"]).default("ts"))
     .addOption(
@@ -55,7 +54,7 @@ async function run(files: string[], flags: Flags, command: Command): Promise<voi
     const result = compile(files, { ...options, includeDirs: include, defines: define });
     for (const diagnostic of result.diagnostics) console.error(formatDiagnostic(diagnostic));
     const errors = result.diagnostics.filter(({ severity }) => severity === "error").length;
-    if (errors > 0) console.error(`dcps: ${errors} ${errors === 1 ? "error" : "errors"}; nothing was written.`);
+    if (errors > 0) console.error(`dcps: ${plural(errors, "error")}; nothing was written.`);
     return { ok: result.ok && (out === undefined || deliver(result.outputs, out, check)), inputs: result.inputs };
   };
   if (watch) keepBuilding(() => build().inputs);

@@ -1,7 +1,8 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { readKeyFile, writeKeyFile } from "../security/key-file.js";
 import { newKeyPair } from "../security/keys.js";
 import { CommandFailure } from "./failure.js";
+import { notBlank } from "./option-values.js";
 import { print, say } from "./output.js";
 
 const DEFAULT_FILE = "dcps.key";
@@ -10,11 +11,6 @@ The public key goes to standard output. Put it in the allowed_keys of each parti
 
 Example:
   dcps keygen robot.key`;
-
-function parseFile(text: string): string {
-  if (text.trim() === "") throw new InvalidArgumentError("It is empty.");
-  return text;
-}
 
 async function create(file: string): Promise<string> {
   const pair = newKeyPair();
@@ -35,7 +31,7 @@ async function keygen(file: string, flags: { readonly show?: true; readonly json
 
 export function configure(command: Command): void {
   command
-    .argument("[file]", "the key file to create; an existing one is never overwritten", parseFile, DEFAULT_FILE)
+    .argument("[file]", "the key file to create; an existing one is never overwritten", notBlank, DEFAULT_FILE)
     .option("--show", "print the public key of an existing key file, and create nothing")
     .option("--json", "print { secret_key_file, public_key }")
     .addHelpText("after", EXAMPLE)

@@ -16,6 +16,11 @@ export function parseSeconds(text: string): number {
   throw new InvalidArgumentError(`Give seconds, such as 5 or 0.5, up to ${MAX_SECONDS}.`);
 }
 
+export function notBlank(text: string): string {
+  if (text.trim() === "") throw new InvalidArgumentError("It is empty.");
+  return text;
+}
+
 export function repeated(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];
 }

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { Timer } from "../../base/timers.js";
 import { covers, isClaimedByOther, isOrdered, type Member, NOTHING, shareOf } from "../assignment.js";
 import type { Delivery } from "../generated/delivery.js";
@@ -29,11 +28,6 @@ export class Ownership {
     private readonly onConfirmed: () => void,
   ) {
     this.#recovery = new Timer(host.reactor, () => this.#update({ stalled: false }));
-  }
-
-  /** Whether it has the share that it should have. */
-  get isSettled(): boolean {
-    return !this.#isConfirming && isDeepStrictEqual(this.#confirmed, this.#target);
   }
 
   get #self(): Member {
