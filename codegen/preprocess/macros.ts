@@ -63,8 +63,10 @@ export class Macros {
   expand(tokens: readonly Token[], depth = 0): readonly Token[] {
     if (this.#macros.size === 0) return tokens;
     const result: Token[] = [];
+    let carried: Token | undefined;
     for (let index = 0; index < tokens.length; index++) {
-      const use = tokens[index] as Token;
+      const use = carried ?? (tokens[index] as Token);
+      carried = undefined;
       const macro = this.#expanding.has(use.image) ? undefined : this.#macros.get(use.image);
       if (!macro || (macro.parameters && tokens[index + 1]?.image !== "(")) {
         result.push(use);
@@ -80,6 +82,11 @@ export class Macros {
       const expansion = this.expand(body, depth + 1);
       this.#expanding.delete(use.image);
       for (const [place, token] of expansion.entries()) result.push(place === 0 ? { ...token, doc: use.doc } : token);
+      // An expansion may end in the name of a macro whose arguments follow the use.
+      const last = expansion.at(-1)?.image ?? "";
+      if (last === use.image || !this.#macros.get(last)?.parameters || tokens[index + 1]?.image !== "(") continue;
+      carried = result.pop();
+      index--;
     }
     return result;
   }

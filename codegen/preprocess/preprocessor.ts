@@ -229,7 +229,9 @@ class Preprocessor {
   }
 
   #find(directive: Token, rest: readonly Token[]): Inclusion | undefined {
-    const written = spell(rest[0]?.tokenType === Identifier ? this.#macros.expand(rest) : rest);
+    // A macro's tokens all have the place of its use, which `spell` would take for spaces between them.
+    const expanded = rest[0]?.tokenType === Identifier ? this.#macros.expand(rest) : undefined;
+    const written = expanded?.map(({ image }) => image).join("") ?? spell(rest);
     const [, quoted, bracketed] = /^(?:"([^"]+)"|<([^>]+)>);?$/.exec(written) ?? [];
     const path = (quoted ?? bracketed?.trim())?.replace(/\\+/g, "/");
     const at = { ...(rest[0] ?? directive), end: (rest.at(-1) ?? directive).end };

@@ -96,6 +96,8 @@ describe("the preprocessor", () => {
     ["#define A 2\n#define B A * \\\n 3\nconst long X = B;", 6],
     ["#define ADD(a, b) (a + b)\nconst long X = ADD(ADD(1, 2),\n(3)) * 2;", 12],
     ["#define JOIN(a, b) a ## b\n#define TEXT(a) #a\nconst string JOIN(X,) = TEXT(1 + b);", "1 + b"],
+    ["#define TWICE(a) 2 * a\n#define ALIAS 1 + TWICE\nconst long X = ALIAS(3);", 7],
+    ["#define NEXT(a) a + 1\n#define PICK(a) a\nconst long X = PICK(NEXT)(PICK(NEXT)(2));", 4],
     ["#define X X\nconst long X = 1;", 1],
     [
       "#define A\n#undef A\n#ifdef A\n don't $ #\n#elif GIVEN >= 3 && !defined(B)\nconst long X = 1;\n#else\n#error no\n#endif",
@@ -118,6 +120,14 @@ describe("the preprocessor", () => {
     const { M } = await loadTypes(main, options);
     expect(Object.keys(M).sort()).toEqual(["ATypeSupport", "B", "CTypeSupport"]);
     expect(M.CTypeSupport.model.members[0].type).toBe(M.ATypeSupport.model);
+  });
+
+  test.each(["<lib/a.idl>", '"lib/a.idl"'])("includes %s through a macro", async (path) => {
+    const directory = project({
+      "main.idl": `#define PATH ${path}\n#include PATH\nconst long X = A;`,
+      "lib/a.idl": "const long A = 5;",
+    });
+    expect((await loadTypes(join(directory, "main.idl"))).X).toBe(5);
   });
 
   test("keeps an output from above the file inside the directory", () => {
