@@ -1,4 +1,5 @@
 // Runs the three programs of this folder as separate processes, and kills one of them.
+// Run: `npm start` in a clone, which first generates their types.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
