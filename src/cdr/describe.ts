@@ -1,7 +1,5 @@
 import { inspect } from "node:util";
 
-export { nearestName } from "../base/nearest-name.js";
-
 /** Where a value lies in its parent: a member's name, an index, or a map's entry. */
 export type Label = string | number | readonly [key: unknown, value: unknown];
 

@@ -204,7 +204,8 @@ export class CdrReader extends InputStream {
       const view = new Uint8Array(bytes.buffer, bytes.byteOffset + at, length);
       return this.mayView ? view : view.slice();
     }
-    const copy = this.mayView ? pooledOctets(length) : new Uint8Array(length);
+    if (this.mayView === true) return pooledOctets(this.view, at, length);
+    const copy = new Uint8Array(length);
     for (let index = 0; index < length; index++) copy[index] = bytes[at + index] as number;
     return copy;
   }

@@ -1,4 +1,5 @@
-import { describeValue, type Label, nearestName } from "./describe.js";
+import { nearestName } from "../base/nearest-name.js";
+import { describeValue, type Label } from "./describe.js";
 import { bitfieldType, holderSize, integerRange, isBigInt, MAX_DEPTH } from "./layout.js";
 import { arrays, type NumberArrayKind, SMALL_BYTES, swapBytes, type TypedArray } from "./number-arrays.js";
 import { ScalarWriter } from "./scalar-writer.js";

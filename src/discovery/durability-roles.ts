@@ -11,7 +11,7 @@ export const SERVICE = "dcps.service";
 /** On a service's reader: the one writer that it reads. */
 export const KEEPS = "dcps.keeps";
 /** Other writers that may hold the same changes, so that a late reader can wait for them all. */
-export const HOLDERS = "dcps.holders";
+const HOLDERS = "dcps.holders";
 
 /** A participant that runs a service. */
 export interface KnownService {

@@ -5,7 +5,7 @@ import { LoopbackLink } from "../rtps/loopback-link.js";
 import type { Outbox } from "../rtps/outbox.js";
 import type { Router } from "../rtps/router.js";
 import type { ParticipantData } from "./participant-data.js";
-import { speaksOurWire, zmqPortOf } from "./wire-properties.js";
+import { LONG_DATA_VERSION, speaksOurWire, zmqPortOf } from "./wire-properties.js";
 
 /** Each link has an allowance of its own, so a peer may not have one for every address that it cares to name. */
 const MAX_UDP_LINKS = 16;
@@ -18,6 +18,7 @@ export abstract class Peer {
   /** Renews its MANUAL_BY_PARTICIPANT writers. */
   readonly asserted = new Pulse();
   abstract readonly isDcps: boolean;
+  abstract readonly readsLongData: boolean;
 
   constructor(
     readonly prefix: GuidPrefix,
@@ -30,6 +31,7 @@ export abstract class Peer {
 
 export class OwnPeer extends Peer {
   readonly isDcps = true;
+  readonly readsLongData = true;
   readonly #outbox: Outbox;
 
   constructor(router: Router, vendorId: number) {
@@ -45,6 +47,7 @@ export class OwnPeer extends Peer {
 
 export class RemotePeer extends Peer {
   readonly isDcps: boolean;
+  readonly readsLongData: boolean;
   /** Carries participant announcements: UDP, unless the link is secure. */
   readonly announcements: Outbox;
   /** Carries endpoint discovery and liveliness: ZeroMQ if both read it, else `announcements`. */
@@ -59,6 +62,7 @@ export class RemotePeer extends Peer {
   ) {
     super(data.prefix, data.vendorId);
     this.isDcps = speaksOurWire(data.properties);
+    this.readsLongData = speaksOurWire(data.properties, LONG_DATA_VERSION);
     if (transport.secureLinkTo) {
       this.announcements = this.control = router.openOutbox(transport.secureLinkTo(data.prefix), data.prefix);
       return;

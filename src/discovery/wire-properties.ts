@@ -6,7 +6,10 @@ import type { TypeIds } from "../xtypes/type-information.js";
 
 /** The versions of our additions that a participant speaks, separated by commas. */
 const WIRE = "dcps.wire";
-const WIRE_VERSION = "1";
+const FIRST_VERSION = "1";
+/** Adds the length of a DATA that is too long for its header: see `MAX_LONG_DATA_BODY_BYTES`. */
+export const LONG_DATA_VERSION = "2";
+const VERSIONS = [FIRST_VERSION, LONG_DATA_VERSION].join();
 /** The links that a participant reads, separated by commas. A sender uses only those. */
 const LINKS = "dcps.links";
 const ZMQ_PORT = "dcps.zmq.port";
@@ -16,7 +19,7 @@ const ADDRESSES = "dcps.addresses";
 
 export function ownProperties(hostName: string, unicast: readonly Address[], zmqPort: number | undefined): Properties {
   const properties = new Map([
-    [WIRE, WIRE_VERSION],
+    [WIRE, VERSIONS],
     [LINKS, zmqPort === undefined ? "udp" : "udp,zmq"],
     [HOST_NAME, hostName],
     [ADDRESSES, unicast.map(({ host }) => host).join()],
@@ -26,14 +29,14 @@ export function ownProperties(hostName: string, unicast: readonly Address[], zmq
 
 export function zmqOnlyProperties(zmqPort: number | undefined): Properties {
   return new Map([
-    [WIRE, WIRE_VERSION],
+    [WIRE, VERSIONS],
     [LINKS, "zmq"],
     [ZMQ_PORT, String(zmqPort)],
   ]);
 }
 
-export function speaksOurWire(properties: Properties): boolean {
-  return properties.get(WIRE)?.split(",").includes(WIRE_VERSION) ?? false;
+export function speaksOurWire(properties: Properties, version = FIRST_VERSION): boolean {
+  return properties.get(WIRE)?.split(",").includes(version) ?? false;
 }
 
 export function hostNameOf(properties: Properties): string | undefined {

@@ -4,7 +4,7 @@ import type { Context } from "../dcps/infrastructure/context.js";
 import type { EndpointData } from "../discovery/endpoint-data.js";
 import { isInSourceOrder, owns, register, unregister } from "../history/arbitration.js";
 import { type CacheLimits, cacheLimits } from "../history/limits.js";
-import { Arrival, type ReaderInstance } from "../history/reader-records.js";
+import { newArrival, type ReaderInstance } from "../history/reader-records.js";
 import { ALIVE_INSTANCE_STATE, NOT_ALIVE_DISPOSED_INSTANCE_STATE } from "../history/states.js";
 import type { OfferedQos } from "../qos/matching.js";
 import { BY_SOURCE_TIMESTAMP_DESTINATIONORDER_QOS, EXCLUSIVE_OWNERSHIP_QOS } from "../qos/policies.js";
@@ -128,7 +128,7 @@ export class Retention {
     if (this.stock.hasHad(author.guid, change.sn)) return false;
     if (ownership.kind === EXCLUSIVE_OWNERSHIP_QOS && !owns(author, holding, this.#now)) return false;
     if (destination_order.kind === BY_SOURCE_TIMESTAMP_DESTINATIONORDER_QOS) {
-      return isInSourceOrder(new Arrival(author, holding.id, 0, undefined, change.sec, change.nanosec), holding);
+      return isInSourceOrder(newArrival(author, holding.id, 0, undefined, change), holding);
     }
     // A writer's old changes must not push out, or undo, what another has done since.
     const { latest } = holding;

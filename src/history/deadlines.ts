@@ -15,6 +15,8 @@ export interface Watched {
 
 /** Watches instances for silence. Renewing one only notes the time: its place in the schedule moves when it is due. */
 export class Deadlines {
+  /** Busy paths ask this first, and so spare themselves a call. */
+  isOn = false;
   #period = Infinity;
   readonly #schedule: Schedule<Watched>;
 
@@ -29,6 +31,7 @@ export class Deadlines {
   setPeriod(period: number, watched: Iterable<Watched>, now: number): void {
     if (Math.max(period, SHORTEST_PERIOD_MS) === this.#period) return;
     this.#period = Math.max(period, SHORTEST_PERIOD_MS);
+    this.isOn = period < Infinity;
     for (const instance of watched) {
       this.stop(instance);
       this.renew(instance, now);
@@ -36,7 +39,7 @@ export class Deadlines {
   }
 
   renew(instance: Watched, now: number): void {
-    if (this.#period === Infinity) return;
+    if (!this.isOn) return;
     instance.renewedAt = now;
     instance.deadline ??= this.#schedule.add(instance, timeAfter(now, this.#period));
   }

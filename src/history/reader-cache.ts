@@ -9,7 +9,7 @@ import { isInSourceOrder, owns, register, unregister } from "./arbitration.js";
 import { Deadlines } from "./deadlines.js";
 import { type CacheLimits, cacheLimits } from "./limits.js";
 import type { ReaderInstances } from "./reader-instances.js";
-import { Arrival, type ReaderInstance, type Source } from "./reader-records.js";
+import { type Arrival, newArrival, type ReaderInstance, type Source } from "./reader-records.js";
 import { SampleStore } from "./sample-store.js";
 import {
   ALIVE_INSTANCE_STATE,
@@ -124,9 +124,9 @@ export class ReaderCache {
   /** The writer was deleted, unmatched, or lost its liveliness (STATE-5). */
   removeSource(source: Source): void {
     const now = this.reactor.clock.now();
-    const { sec, nanosec } = timeOf(this.reactor.clock.wallTime(now));
+    const time = timeOf(this.reactor.clock.wallTime(now));
     for (const instance of source.instances) {
-      this.#unregister(instance, new Arrival(source, instance.id, UNREGISTERED, undefined, sec, nanosec), now);
+      this.#unregister(instance, newArrival(source, instance.id, UNREGISTERED, undefined, time), now);
     }
   }
 
@@ -149,7 +149,7 @@ export class ReaderCache {
     const isTooSoon = this.#separation > 0 && now < this.#separationEnd(instance);
     const rejection = isTooSoon ? NOT_REJECTED : this.#store(sample, instance, expiresAt, now);
     if (isTooSoon) this.#withhold(sample, instance, expiresAt);
-    if (instance.state === ALIVE_INSTANCE_STATE) this.#deadlines.renew(instance, now);
+    if (this.#deadlines.isOn && instance.state === ALIVE_INSTANCE_STATE) this.#deadlines.renew(instance, now);
     if (rejection === NOT_REJECTED) this.#noteOrder(sample, instance);
     return rejection;
   }

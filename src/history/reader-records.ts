@@ -1,5 +1,6 @@
 import type { InstanceHandle_t } from "../base/handles.js";
 import type { Slot } from "../base/heap.js";
+import type { Time_t } from "../base/time.js";
 import type { InstanceKey } from "../cdr/payload-codec.js";
 import type { Watched } from "./deadlines.js";
 import { ALIVE_INSTANCE_STATE, type InstanceStateKind, NEW_VIEW_STATE, type ViewStateKind } from "./states.js";
@@ -21,33 +22,55 @@ export class Source {
 }
 
 /** A change on its way into a reader's cache, and then the cache's record of it. */
-export class Arrival {
+export interface Arrival {
+  readonly source: Source;
+  readonly id: InstanceKey;
+  /** `DISPOSED` and `UNREGISTERED` bits, or 0 for a sample. */
+  readonly status: number;
+  /** The sample, or at least its key members. Once cached, it is dropped if `bytes` can give it again. */
+  data: unknown;
+  readonly sec: number;
+  readonly nanosec: number;
+  /** The serialized sample, from which `read` makes its copies. Undefined for a sample made in this process. */
+  bytes: Buffer | undefined;
+  start: number;
+  end: number;
   instance: ReaderInstance | undefined;
-  isRead = false;
-  disposedGeneration = 0;
-  noWritersGeneration = 0;
+  isRead: boolean;
+  disposedGeneration: number;
+  noWritersGeneration: number;
   /** Orders samples across the readers of a subscriber. */
-  serial = 0;
+  serial: number;
   older: Arrival | undefined;
   newer: Arrival | undefined;
   olderOfInstance: Arrival | undefined;
   newerOfInstance: Arrival | undefined;
   expiry: Slot<Arrival> | undefined;
-  /** The serialized sample, from which `read` makes its copies. Undefined for a sample made in this process. */
-  bytes: Buffer | undefined;
-  start = 0;
-  end = 0;
+}
 
-  constructor(
-    readonly source: Source,
-    readonly id: InstanceKey,
-    /** `DISPOSED` and `UNREGISTERED` bits, or 0 for a sample. */
-    readonly status: number,
-    /** The sample, or at least its key members. Once cached, it is dropped if `bytes` can give it again. */
-    public data: unknown,
-    readonly sec: number,
-    readonly nanosec: number,
-  ) {}
+/** A literal, which V8 allocates in place. A class of this size costs two calls for each sample. */
+export function newArrival(source: Source, id: InstanceKey, status: number, data: unknown, time: Time_t): Arrival {
+  return {
+    source,
+    id,
+    status,
+    data,
+    sec: time.sec,
+    nanosec: time.nanosec,
+    bytes: undefined,
+    start: 0,
+    end: 0,
+    instance: undefined,
+    isRead: false,
+    disposedGeneration: 0,
+    noWritersGeneration: 0,
+    serial: 0,
+    older: undefined,
+    newer: undefined,
+    olderOfInstance: undefined,
+    newerOfInstance: undefined,
+    expiry: undefined,
+  };
 }
 
 export interface Registration {

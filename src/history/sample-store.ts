@@ -27,6 +27,8 @@ export interface StateMasks {
 const VIEWS = [NEW_VIEW_STATE, NOT_NEW_VIEW_STATE] as const;
 const STATES = [ALIVE_INSTANCE_STATE, NOT_ALIVE_DISPOSED_INSTANCE_STATE, NOT_ALIVE_NO_WRITERS_INSTANCE_STATE] as const;
 
+const CELLS = 10;
+
 function cellOf(view: ViewStateKind, state: InstanceStateKind): number {
   return 2 * state + view - 1;
 }
@@ -37,13 +39,14 @@ let lastSerial = 0;
 export class SampleStore {
   oldest: Arrival | undefined;
   oldestUnread: Arrival | undefined;
+  size = 0;
   /** How many samples carry data, and the memory that all of them take. */
   sampleCount = 0;
   bytes = 0;
   #newest: Arrival | undefined;
   #detachedThrough = 0;
-  readonly #readCounts = new Int32Array(10);
-  readonly #unreadCounts = new Int32Array(10);
+  readonly #readCounts = new Int32Array(CELLS);
+  readonly #unreadCounts = new Int32Array(CELLS);
   readonly #expiries: Schedule<Arrival>;
   readonly #detachTimer: Timer;
 
@@ -103,7 +106,22 @@ export class SampleStore {
     if (newerOfInstance) newerOfInstance.olderOfInstance = olderOfInstance;
     else instance.newest = olderOfInstance;
     this.#account(sample, instance, -1);
-    this.#expiries.remove(sample.expiry);
+    this.release(sample);
+  }
+
+  /** Forgets every sample at once. The caller must first `release` each, and gives the instances that had any. */
+  clear(instances: readonly ReaderInstance[]): void {
+    for (const instance of instances) {
+      instance.oldest = instance.newest = undefined;
+      instance.readCount = instance.unreadCount = instance.sampleCount = 0;
+    }
+    this.oldest = this.oldestUnread = this.#newest = undefined;
+    this.size = this.sampleCount = this.bytes = 0;
+    for (let cell = 0; cell < CELLS; cell++) this.#readCounts[cell] = this.#unreadCounts[cell] = 0;
+  }
+
+  release(sample: Arrival): void {
+    if (sample.expiry) this.#expiries.remove(sample.expiry);
     // A dead record in the old generation would otherwise keep all that came after it from being collected.
     sample.instance = sample.newer = sample.newerOfInstance = undefined;
   }
@@ -141,6 +159,7 @@ export class SampleStore {
     if (sample.isRead) instance.readCount += change;
     else instance.unreadCount += change;
     this.bytes += change * (sample.end - sample.start + BYTES_PER_RECORD);
+    this.size += change;
     if (sample.status !== 0) return;
     instance.sampleCount += change;
     this.sampleCount += change;

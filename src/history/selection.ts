@@ -59,13 +59,42 @@ export class Selection<T, Key> {
       if (take) store.remove(sample);
       else store.markRead(sample, instance);
     }
+    this.#afterAccess(instances, take);
+    return result;
+  }
+
+  /** As `present` of all that `find` can give, but in one pass. This is what most listeners ask for. */
+  takeAll(): Sample<T, Key>[] {
+    const { store } = this.cache;
+    store.dropExpired();
+    const result = new Array<Sample<T, Key>>(store.size);
+    const instances = [];
+    let placed = 0;
+    for (let sample = store.oldest, index = 0; sample?.instance; index++) {
+      const { instance, newer } = sample;
+      if (instance.selected === 0) {
+        instances.push(instance);
+        instance.selected = instance.readCount + instance.unreadCount;
+        instance.selectedGeneration = generationOf(instance.newest ?? sample);
+        instance.position = placed;
+        placed += instance.selected;
+      }
+      result[this.keepsOrder ? index : instance.position++] = this.#sampleOf(sample, instance, true);
+      store.release(sample);
+      sample = newer;
+    }
+    store.clear(instances);
+    this.#afterAccess(instances, true);
+    return result;
+  }
+
+  #afterAccess(instances: readonly ReaderInstance[], take: boolean): void {
     for (const instance of instances) {
       const sawCurrent = instance.selectedGeneration === generationOf(instance);
       if (sawCurrent && instance.view !== NOT_NEW_VIEW_STATE)
-        store.setStates(instance, NOT_NEW_VIEW_STATE, instance.state);
+        this.cache.store.setStates(instance, NOT_NEW_VIEW_STATE, instance.state);
       if (take) this.cache.forgetIfUnused(instance);
     }
-    return result;
   }
 
   #oldest(criteria: Criteria, max: number, only?: ReaderInstance): Arrival[] {

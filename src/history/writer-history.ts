@@ -1,33 +1,23 @@
 import type { Slot } from "../base/heap.js";
 import type { Reactor } from "../base/reactor.js";
 import { Schedule } from "../base/timers.js";
-import type { Change } from "../rtps/change.js";
+import type { Change, Span } from "../rtps/change.js";
 import { ChangeLog } from "../rtps/change-log.js";
 import { UNREGISTERED } from "../rtps/protocol.js";
 import type { CacheLimits } from "./limits.js";
 import type { WriterInstance } from "./writer-instances.js";
 
-export class WrittenChange implements Change {
-  bundled = 0;
-  inHistory = false;
-  superseded = false;
+export interface WrittenChange extends Change {
+  bundled: number;
+  /** Undefined for the end of a coherent set. */
+  readonly instance: WriterInstance | undefined;
+  /** `DISPOSED` and `UNREGISTERED` bits, or 0 for a sample. */
+  readonly status: number;
   older: WrittenChange | undefined;
   newer: WrittenChange | undefined;
   expiry: Slot<WrittenChange> | undefined;
   /** The change that ends its coherent set. */
   setEnd: WrittenChange | undefined;
-
-  constructor(
-    public sn: number,
-    public bytes: Buffer,
-    public start: number,
-    public end: number,
-    readonly inlineQosBytes: number,
-    /** Undefined for the end of a coherent set. */
-    readonly instance: WriterInstance | undefined,
-    /** `DISPOSED` and `UNREGISTERED` bits, or 0 for a sample. */
-    readonly status: number,
-  ) {}
 }
 
 export interface HistorySettings {
@@ -104,6 +94,12 @@ export class WriterHistory {
       while (instance.oldest && instance.sampleCount > kept) this.#supersedeThroughSample(instance.oldest);
       if (expiresAt < Infinity) change.expiry = this.#expiries.add(change, expiresAt);
     }
+  }
+
+  /** The short way in for a sample with no inline QoS that follows another such. False if it must be added. */
+  extendBundle(sample: Span): boolean {
+    const { log, settings } = this;
+    return log.unsettledBytes < settings.windowBytes && log.bytes < settings.limits.bytes && log.extendBundle(sample);
   }
 
   close(): void {

@@ -4,14 +4,28 @@ import type { PayloadTarget } from "../cdr/payload-codec.js";
 import type { BatchPool } from "./batch-pool.js";
 import { CHANGE_HEADER_BYTES, type EncodedChange } from "./change.js";
 import { setSequenceNumber, setSubmessageHeader } from "./message-builder.js";
-import { ENTITY_UNKNOWN, type EntityId, Flag, INFO_TS_BYTES, Submessage, toFraction } from "./protocol.js";
+import {
+  ENTITY_UNKNOWN,
+  type EntityId,
+  Flag,
+  INFO_TS_BYTES,
+  MAX_LONG_DATA_BODY_BYTES,
+  MAX_SUBMESSAGE_BODY_BYTES,
+  Submessage,
+  TIMESTAMP_HEADER,
+  toFraction,
+} from "./protocol.js";
 import type { PayloadKind } from "./submessages.js";
 
-export const BATCH_BYTES = 256 * 1024;
+export const BATCH_BYTES = 512 * 1024;
 const SMALLEST_BATCH_BYTES = 1024;
 /** A batch that fills faster than this is followed by a larger one, so that quiet writers stay small. */
 const BUSY_BATCH_MS = 500;
 const OCTETS_TO_INLINE_QOS = 16;
+
+function longLength(bodyBytes: number): number {
+  return bodyBytes > MAX_SUBMESSAGE_BODY_BYTES && bodyBytes <= MAX_LONG_DATA_BODY_BYTES ? bodyBytes >> 2 : 0;
+}
 
 /**
  * Lays a writer's changes end to end in a batch buffer, which is sent as it is.
@@ -29,6 +43,7 @@ export class ChangeEncoder implements PayloadTarget {
   #firstSn = Infinity;
   #lastSn = 0;
   #lastPayloadBytes = 0;
+  #headerBytes = 0;
   #inlineQos: Buffer | undefined;
 
   constructor(
@@ -41,8 +56,10 @@ export class ChangeEncoder implements PayloadTarget {
   begin(inlineQos: Buffer | undefined): void {
     const headerBytes = CHANGE_HEADER_BYTES + (inlineQos ? inlineQos.length : 0);
     this.#inlineQos = inlineQos;
-    this.#ensureRoom(headerBytes + this.#lastPayloadBytes);
-    this.bytes = this.#batch;
+    this.#headerBytes = headerBytes;
+    const expected = headerBytes + this.#lastPayloadBytes;
+    if (this.#position + expected > this.#batch.length) this.#startBatch(expected);
+    if (this.bytes !== this.#batch) this.bytes = this.#batch;
     this.start = this.end = this.#position + headerBytes;
   }
 
@@ -56,30 +73,28 @@ export class ChangeEncoder implements PayloadTarget {
 
   /** Adds the headers. Afterwards `bytes`, `start` and `end` give the whole change. */
   finish(sn: number, payload: PayloadKind, sec: number, nanosec: number): void {
-    const inlineQos = this.#inlineQos;
-    this.#lastPayloadBytes = this.end - this.start;
-    const size = CHANGE_HEADER_BYTES + (inlineQos ? inlineQos.length : 0) + this.#lastPayloadBytes;
-    if (this.bytes !== this.#batch) {
-      this.#ensureRoom(size);
-      this.bytes.copy(this.#batch, this.#position + size - this.#lastPayloadBytes, this.start, this.end);
-      this.bytes = this.#batch;
-    }
+    const payloadBytes = this.end - this.start;
+    const size = this.#headerBytes + payloadBytes;
+    if (this.bytes !== this.#batch) this.#moveIntoBatch(size);
     const view = this.#view;
     const at = this.#position;
     const data = at + INFO_TS_BYTES;
-    const flags =
-      (payload === "sample" ? Flag.DATA : payload === "key" ? Flag.KEY : 0) | (inlineQos ? Flag.INLINE_QOS : 0);
-    setSubmessageHeader(view, at, Submessage.INFO_TS, 0, INFO_TS_BYTES);
+    let flags = payload === "sample" ? Flag.DATA : payload === "key" ? Flag.KEY : 0;
+    if (this.#inlineQos !== undefined) {
+      flags |= Flag.INLINE_QOS;
+      this.#batch.set(this.#inlineQos, at + CHANGE_HEADER_BYTES);
+    }
+    view.setInt32(at, TIMESTAMP_HEADER, true);
     view.setUint32(at + 4, sec, true);
     view.setUint32(at + 8, toFraction(nanosec), true);
     setSubmessageHeader(view, data, Submessage.DATA, flags, size - INFO_TS_BYTES);
-    view.setUint32(data + 4, OCTETS_TO_INLINE_QOS << 16, true);
+    view.setUint32(data + 4, (OCTETS_TO_INLINE_QOS << 16) | longLength(size - INFO_TS_BYTES - 4), true);
     view.setUint32(data + 8, ENTITY_UNKNOWN);
     view.setUint32(data + 12, this.writerId);
     setSequenceNumber(view, data + 16, sn);
-    if (inlineQos) this.#batch.set(inlineQos, at + CHANGE_HEADER_BYTES);
     if (at === 0 || sn < this.#firstSn) this.#firstSn = sn;
     if (sn > this.#lastSn) this.#lastSn = sn;
+    this.#lastPayloadBytes = payloadBytes;
     this.start = at;
     this.end = this.#position = at + size;
   }
@@ -94,8 +109,13 @@ export class ChangeEncoder implements PayloadTarget {
     return { sn, bytes: this.bytes, start: this.start, end: this.end, inlineQosBytes: inlineQos?.length ?? 0 };
   }
 
-  #ensureRoom(size: number): void {
-    if (this.#position + size <= this.#batch.length) return;
+  #moveIntoBatch(size: number): void {
+    if (this.#position + size > this.#batch.length) this.#startBatch(size);
+    this.bytes.copy(this.#batch, this.#position + this.#headerBytes, this.start, this.end);
+    this.bytes = this.#batch;
+  }
+
+  #startBatch(size: number): void {
     const now = this.clock.now();
     const wanted = now - this.#batchStartedAt < BUSY_BATCH_MS ? this.#batchBytes * 4 : this.#batchBytes / 2;
     this.#batchBytes = Math.min(Math.max(wanted, SMALLEST_BATCH_BYTES), BATCH_BYTES);

@@ -1,9 +1,9 @@
 import { OrderedList } from "../base/ordered-list.js";
 import { Queue } from "../base/queue.js";
-import { type Change, firstSnOf, sizeOf } from "./change.js";
+import { type Change, firstSnOf, type Span, sizeOf } from "./change.js";
 
-/** A bundle is never cut, so it must fit a datagram on any link. */
-const MAX_BUNDLE_BYTES = 1200;
+/** A bundle is repaired whole, so a larger one would cost more than it saves. */
+const MAX_BUNDLE_BYTES = 16 * 1024;
 
 /**
  * A writer's changes by sequence number. A change is settled once no matched reader needs it.
@@ -22,6 +22,7 @@ export class ChangeLog<C extends Change = Change> {
   #settledBelow = 1;
   #detachedBelow = 1;
   #openBundle: C | undefined;
+  #maxBundleBytes = MAX_BUNDLE_BYTES;
 
   constructor(
     readonly durable: boolean,
@@ -63,18 +64,27 @@ export class ChangeLog<C extends Change = Change> {
    * thousands of records rather than tens of thousands, which the garbage collector would have to copy.
    */
   bundle(change: C): void {
+    if (this.extendBundle(change)) return;
+    this.add(change);
+    this.#openBundle = change;
+  }
+
+  /** Adds the next change to the open bundle, if there is one with room. It then needs no record at all. */
+  extendBundle({ bytes, start, end }: Span): boolean {
     const open = this.#openBundle;
-    if (open?.bytes !== change.bytes || open.end !== change.start || change.end - open.start > MAX_BUNDLE_BYTES) {
-      this.add(change);
-      this.#openBundle = change;
-      return;
-    }
+    if (open?.bytes !== bytes || open.end !== start || end - open.start > this.#maxBundleBytes) return false;
     open.bundled = (open.bundled ?? 0) + 1;
-    open.end = change.end;
-    this.lastSn = open.sn = change.sn;
-    this.#changes.renumberLast(change.sn);
-    this.bytes += sizeOf(change);
-    this.unsettledBytes += sizeOf(change);
+    open.end = end;
+    open.sn = ++this.lastSn;
+    this.#changes.renumberLast(open.sn);
+    this.bytes += end - start;
+    this.unsettledBytes += end - start;
+    return true;
+  }
+
+  /** A bundle is never cut, so from now on each must fit in `bytes`. */
+  limitBundles(bytes: number): void {
+    this.#maxBundleBytes = Math.min(this.#maxBundleBytes, bytes);
   }
 
   /** Call before anything comes to depend on where the log ends. */

@@ -2,13 +2,24 @@ import type { Link } from "../base/network.js";
 import { type Change, firstSnOf, sizeOf } from "./change.js";
 import type { ChangeLog } from "./change-log.js";
 import { writeGap } from "./control-submessages.js";
-import { endsMessage, FragmentTransfer, needsFragments, writeDirected } from "./data-submessages.js";
+import { bodyBytes, FragmentTransfer, needsFragments, writeDirected } from "./data-submessages.js";
 import type { MessageBuilder } from "./message-builder.js";
+import { MAX_LONG_DATA_BODY_BYTES, MAX_SUBMESSAGE_BODY_BYTES } from "./protocol.js";
 import type { Addressed } from "./submessages.js";
 
 export type Changes = Pick<ChangeLog, "get" | "from" | "firstSn" | "lastSn">;
 
+export interface SendingTerms {
+  readonly reliable: boolean;
+  /** Whether the reader is sent the history from before it matched. */
+  readonly durable: boolean;
+  /** Whether it finds the end of a long DATA by itself, so that more may follow in the same piece. */
+  readonly readsLongData?: boolean;
+}
+
 const WHOLE_CHANGE = undefined;
+/** A receiver's timers and other sockets wait until it has handled a whole message. */
+const MAX_CHANGES_PER_MESSAGE = 2048;
 
 /** Turns the changes that one reader is owed into submessages: repairs first, then new ones in order. */
 export class ChangeSender {
@@ -17,16 +28,16 @@ export class ChangeSender {
   joinedAfter: number;
   readonly #requests = new Map<number, Set<number> | typeof WHOLE_CHANGE>();
   #transfer: FragmentTransfer | undefined;
+  #sinceMessageEnd = 0;
 
   constructor(
     private readonly log: Changes,
     private readonly link: Link,
     private readonly ids: Addressed,
-    private readonly reliable: boolean,
-    private readonly durable: boolean,
+    private readonly terms: SendingTerms,
   ) {
     this.joinedAfter = log.lastSn;
-    this.nextUnsent = durable ? 1 : log.lastSn + 1;
+    this.nextUnsent = terms.durable ? 1 : log.lastSn + 1;
   }
 
   /** The highest change of which any part has left. */
@@ -79,10 +90,11 @@ export class ChangeSender {
    * but then names no reader: that is right only for the one reader on its link, and never for history.
    */
   writeNew(out: MessageBuilder, limit: number, through: number, isOnlyReader: boolean, isOutranked: boolean): void {
+    if (out.isEmpty) this.#sinceMessageEnd = 0;
     while (this.nextUnsent <= through && out.cost < limit && !this.#transfer) {
       const change = this.#nextOwed(this.nextUnsent, through);
       const sn = change ? firstSnOf(change) : through + 1;
-      if (sn > this.nextUnsent && this.reliable) writeGap(out, this.ids, this.nextUnsent, sn);
+      if (sn > this.nextUnsent && this.terms.reliable) writeGap(out, this.ids, this.nextUnsent, sn);
       this.nextUnsent = sn;
       if (!change) return;
       if (needsFragments(change, this.link, isOutranked)) {
@@ -102,14 +114,19 @@ export class ChangeSender {
     if (sizeOf(first) > out.room) out.send();
     const end = first.start + Math.min(out.room, limit - out.cost);
     let last = first;
-    while (last.sn < through && !endsMessage(last)) {
+    const lastSn = Math.min(through, this.nextUnsent + MAX_CHANGES_PER_MESSAGE - this.#sinceMessageEnd);
+    const longest = this.terms.readsLongData ? MAX_LONG_DATA_BODY_BYTES : MAX_SUBMESSAGE_BODY_BYTES;
+    while (last.sn < lastSn && bodyBytes(last) <= longest) {
       const next = this.log.get(last.sn + 1);
       if (!next || next.bytes !== first.bytes || next.start !== last.end || next.end > end) break;
       last = next;
     }
     out.append(first.bytes, first.start, last.end);
-    if (endsMessage(last)) out.send();
+    this.#sinceMessageEnd += last.sn + 1 - this.nextUnsent;
     this.nextUnsent = last.sn + 1;
+    if (this.#sinceMessageEnd < MAX_CHANGES_PER_MESSAGE) return;
+    this.#sinceMessageEnd = 0;
+    out.send();
   }
 
   #continueTransfer(out: MessageBuilder, limit: number): void {
@@ -132,12 +149,12 @@ export class ChangeSender {
   }
 
   #nextOwed(from: number, through: number): Change | undefined {
-    let change = this.log.from(this.durable ? from : Math.max(from, this.joinedAfter + 1));
+    let change = this.log.from(this.terms.durable ? from : Math.max(from, this.joinedAfter + 1));
     while (change && !this.#isOwed(change)) change = this.log.from(change.sn + 1);
     return change && change.sn <= through ? change : undefined;
   }
 
   #isOwed(change: Change): boolean {
-    return change.sn > this.joinedAfter || (this.durable && change.inHistory);
+    return change.sn > this.joinedAfter || (this.terms.durable && change.inHistory);
   }
 }

@@ -2,12 +2,15 @@ import { DATA_HEADER_BYTES, INFO_TS_BYTES } from "./protocol.js";
 
 export const CHANGE_HEADER_BYTES = INFO_TS_BYTES + DATA_HEADER_BYTES;
 
-/** An INFO_TS and a DATA submessage, ready to send, from `start` to `end` of `bytes`. */
-export interface EncodedChange {
-  readonly sn: number;
+export interface Span {
   readonly bytes: Buffer;
   readonly start: number;
   readonly end: number;
+}
+
+/** An INFO_TS and a DATA submessage, ready to send. */
+export interface EncodedChange extends Span {
+  readonly sn: number;
   readonly inlineQosBytes: number;
 }
 

@@ -19,13 +19,17 @@ const FRAGMENT_MARGIN_BYTES = 96;
 
 /** Nothing overtakes a message once it has started, so a writer that others outrank keeps its messages short. */
 export function needsFragments(change: Change, link: Link, isOutranked = false): boolean {
-  const isTooLong = sizeOf(change) > link.maxMessageBytes - ENVELOPE_BYTES || (isOutranked && endsMessage(change));
+  const isTooLong = sizeOf(change) > link.maxMessageBytes - ENVELOPE_BYTES || (isOutranked && isLong(change));
   return isTooLong && payloadBytes(change) > 0 && !change.bundled;
 }
 
-/** Whether the DATA is too long to state its length, so that nothing may follow it in its message. */
-export function endsMessage(change: EncodedChange): boolean {
-  return sizeOf(change) - INFO_TS_BYTES - 4 > MAX_SUBMESSAGE_BODY_BYTES;
+/** Whether the DATA is too long to state its length in its header. */
+export function isLong(change: EncodedChange): boolean {
+  return bodyBytes(change) > MAX_SUBMESSAGE_BODY_BYTES;
+}
+
+export function bodyBytes(change: EncodedChange): number {
+  return sizeOf(change) - INFO_TS_BYTES - 4;
 }
 
 /** A copy of the change that only `readerId` will take. */
@@ -36,7 +40,7 @@ export function writeDirected(out: MessageBuilder, change: Change, readerId: Ent
     out.view.setUint32(next + READER_ID_OFFSET, readerId);
     next += INFO_TS_BYTES + 4 + out.view.getUint16(next + INFO_TS_BYTES + 2, true);
   }
-  if (endsMessage(change)) out.send();
+  if (isLong(change)) out.endPiece();
 }
 
 /** The sending of some or all of one change's fragments. It outlives the change, so that a start is never wasted. */
@@ -78,7 +82,7 @@ export class FragmentTransfer {
     const { view } = out;
     bytes.copy(out.bytes, at, start, inlineQos);
     setSubmessageHeader(view, header, Submessage.DATA_FRAG, flags, size - INFO_TS_BYTES);
-    view.setUint16(header + 6, DATA_FRAG_HEADER_BYTES - 8, true);
+    view.setUint32(header + 4, (DATA_FRAG_HEADER_BYTES - 8) << 16, true);
     view.setUint32(at + READER_ID_OFFSET, readerId);
     view.setUint32(header + DATA_HEADER_BYTES, number, true);
     view.setUint16(header + DATA_HEADER_BYTES + 4, 1, true);

@@ -68,6 +68,10 @@ export class MessageBuilder {
     this.#envelope = envelope;
   }
 
+  get isEmpty(): boolean {
+    return this.#length === 0;
+  }
+
   /** How many more bytes fit in the current message. */
   get room(): number {
     return (this.#link?.maxMessageBytes ?? 0) - (this.#length || ENVELOPE_BYTES);
@@ -87,14 +91,14 @@ export class MessageBuilder {
       const at = this.#takeScratch(size);
       source.copy(this.bytes, at, start, end);
     } else {
-      this.#endPiece();
+      this.endPiece();
       this.#pieces.push(source.subarray(start, end));
     }
   }
 
   send(): void {
     if (this.#length === 0) return;
-    this.#endPiece();
+    this.endPiece();
     const pieces = this.#pieces;
     this.#pieces = [];
     this.#length = 0;
@@ -115,7 +119,7 @@ export class MessageBuilder {
 
   #takeScratch(size: number): number {
     if (this.#position + size > this.bytes.length) {
-      this.#endPiece();
+      this.endPiece();
       this.bytes = Buffer.allocUnsafeSlow(Math.max(SCRATCH_BYTES, size, Math.min(4 * size, 8 * SCRATCH_BYTES)));
       this.view = new DataView(this.bytes.buffer);
       this.#pieceStart = this.#position = 0;
@@ -124,7 +128,7 @@ export class MessageBuilder {
     return this.#position - size;
   }
 
-  #endPiece(): void {
+  endPiece(): void {
     if (this.#position > this.#pieceStart) this.#pieces.push(this.bytes.subarray(this.#pieceStart, this.#position));
     this.#pieceStart = this.#position;
   }

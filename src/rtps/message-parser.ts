@@ -1,23 +1,30 @@
 import type { GuidPrefix, Message } from "../base/network.js";
+import { viewOf } from "../cdr/wire.js";
 import { FieldReader, sequenceNumber } from "./field-reader.js";
 import { decodeInlineQos } from "./inline-qos.js";
 import { ParameterList } from "./parameter-list.js";
+import { PREFIX_BYTES, PrefixReader } from "./prefix-reader.js";
 import {
   DATA_FRAG_HEADER_BYTES,
   DATA_HEADER_BYTES,
   type EntityId,
   Flag,
+  INFO_TS_BYTES,
+  MAX_SUBMESSAGE_BODY_BYTES,
   MalformedError,
   MESSAGE_HEADER_BYTES,
   PROTOCOL_VERSION,
   RTPS_MAGIC,
   Submessage,
+  TIMESTAMP_HEADER,
   toNanosec,
 } from "./protocol.js";
 import type { AckNack, Fragments, Gap, Heartbeat, NackFrag, PayloadKind, ReceivedChange } from "./submessages.js";
 
 const ANY_DESTINATION = "0".repeat(24);
 const NO_TIMESTAMP = -1;
+const PLAIN_DATA = Submessage.DATA | ((Flag.LITTLE_ENDIAN | Flag.DATA) << 8);
+const PLAIN_HEADER_BYTES = INFO_TS_BYTES + DATA_HEADER_BYTES;
 
 export interface SubmessageHandler {
   /** Names the sender of the submessages that follow. */
@@ -30,12 +37,21 @@ export interface SubmessageHandler {
   onNackFrag(nackFrag: NackFrag): void;
 }
 
+/** No datagram is this long, so whatever another vendor puts in `extraFlags` is never taken for a length. */
+function endOfLong(view: DataView, at: number, id: number): number {
+  if (id !== Submessage.DATA || view.byteLength - at - 4 <= MAX_SUBMESSAGE_BODY_BYTES) return view.byteLength;
+  const stated = 4 * view.getUint16(at + 4, true);
+  return stated > MAX_SUBMESSAGE_BODY_BYTES ? at + 4 + stated : view.byteLength;
+}
+
 /** The message receiver of RTPS 2.5 §8.3.4. It passes on the submessages that are for `ownPrefix`. */
 export class MessageParser {
   #isForUs = true;
   #isShared = false;
   #sec = NO_TIMESTAMP;
   #nanosec = 0;
+  readonly #source = new PrefixReader();
+  readonly #destination = new PrefixReader();
 
   constructor(
     private readonly ownPrefix: GuidPrefix,
@@ -44,41 +60,90 @@ export class MessageParser {
 
   /** Throws `MalformedError` at the first fault, having passed on what came before it. */
   parse(message: Message, isShared: boolean): void {
-    const [first = Buffer.alloc(0)] = message;
-    const header = new FieldReader(first, 0, first.length, false);
-    if (header.uint32() !== RTPS_MAGIC) throw new MalformedError("Not an RTPS message");
     this.#isForUs = true;
     this.#isShared = isShared;
-    this.#readSource(header);
-    for (const [index, piece] of message.entries()) this.#parsePiece(piece, index === 0 ? MESSAGE_HEADER_BYTES : 0);
+    if (message.length === 0) throw new MalformedError("A message is empty");
+    let at = MESSAGE_HEADER_BYTES;
+    for (const bytes of message) {
+      const view = viewOf(bytes);
+      if (at > 0) this.#readHeader(bytes, view);
+      while (at < bytes.length) at = this.#readSubmessage(bytes, view, this.#readPlainSamples(bytes, view, at));
+      at = 0;
+    }
   }
 
-  #readSource(fields: FieldReader): void {
-    const version = fields.uint16() >> 8;
+  #readHeader(bytes: Buffer, view: DataView): void {
+    if (bytes.length < 4 || view.getUint32(0) !== RTPS_MAGIC) throw new MalformedError("Not an RTPS message");
+    this.#readSource(bytes, view, 4, bytes.length);
+  }
+
+  #readSource(bytes: Buffer, view: DataView, at: number, end: number): void {
+    if (at + 4 + PREFIX_BYTES > end) throw new MalformedError("The name of a message's source is cut short");
+    const version = view.getUint8(at);
     if (version !== PROTOCOL_VERSION[0]) throw new MalformedError(`RTPS version ${version}`);
-    const vendorId = fields.uint16();
     this.#sec = NO_TIMESTAMP;
-    this.handler.onSource(fields.hex(12), vendorId);
+    this.handler.onSource(this.#source.read(bytes, view, at + 4), view.getUint16(at + 2));
   }
 
-  #parsePiece(bytes: Buffer, from: number): void {
-    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  /** Most bytes are runs of a little-endian INFO_TS and a DATA with no inline QoS. Gives the end of such a run. */
+  #readPlainSamples(bytes: Buffer, view: DataView, from: number): number {
     const { length } = bytes;
-    for (let at = from; at < length; ) {
-      if (at + 4 > length) throw new MalformedError("A submessage header is cut short");
-      const id = view.getUint8(at);
-      const flags = view.getUint8(at + 1);
-      const littleEndian = (flags & Flag.LITTLE_ENDIAN) !== 0;
-      const size = view.getUint16(at + 2, littleEndian);
-      const end = size === 0 && id !== Submessage.INFO_TS && id !== Submessage.PAD ? length : at + 4 + size;
-      if (end > length) throw new MalformedError("A submessage runs past the end of its message");
-      if (id === Submessage.INFO_TS) this.#readTimestamp(view, at, end, flags);
-      else if (id === Submessage.DATA) this.#readData(bytes, view, at, end, flags);
-      else if (id === Submessage.DATA_FRAG) this.#readFragments(bytes, view, at, end, flags);
-      else if (id === Submessage.INFO_SRC) this.#readSource(new FieldReader(bytes, at + 8, end, false));
-      else this.#readControl(id, flags, new FieldReader(bytes, at + 4, end, littleEndian));
+    const isShared = this.#isShared;
+    let at = from;
+    while (this.#isForUs && at + PLAIN_HEADER_BYTES <= length && view.getInt32(at, true) === TIMESTAMP_HEADER) {
+      const data = at + INFO_TS_BYTES;
+      const start = at + PLAIN_HEADER_BYTES;
+      const end = data + 4 + view.getUint16(data + 2, true);
+      const sec = view.getInt32(at + 4, true);
+      const sn = view.getInt32(data + 20, true);
+      const isPlain =
+        view.getUint16(data, true) === PLAIN_DATA && view.getUint16(data + 6, true) === DATA_HEADER_BYTES - 8;
+      if (!isPlain || end < start || end > length || sec < 0 || sn < 1 || view.getInt32(data + 16, true) !== 0) break;
+      const nanosec = toNanosec(view.getUint32(at + 8, true));
+      const change: ReceivedChange = {
+        sn,
+        payload: "sample",
+        bytes,
+        start,
+        end,
+        sec,
+        nanosec,
+        inline: undefined,
+        isShared,
+      };
+      this.#sec = sec;
+      this.#nanosec = nanosec;
+      this.handler.onData(view.getUint32(data + 8), view.getUint32(data + 12), change);
       at = end;
     }
+    return at;
+  }
+
+  /** Gives its end. */
+  #readSubmessage(bytes: Buffer, view: DataView, at: number): number {
+    const { length } = bytes;
+    if (at === length) return at;
+    if (at + 4 > length) throw new MalformedError("A submessage header is cut short");
+    const id = view.getUint8(at);
+    const flags = view.getUint8(at + 1);
+    const littleEndian = (flags & Flag.LITTLE_ENDIAN) !== 0;
+    const size = view.getUint16(at + 2, littleEndian);
+    const isOpenEnded = size === 0 && id !== Submessage.INFO_TS && id !== Submessage.PAD;
+    const end = isOpenEnded ? endOfLong(view, at, id) : at + 4 + size;
+    if (end > length) throw new MalformedError("A submessage runs past the end of its message");
+    if (id === Submessage.INFO_TS) this.#readTimestamp(view, at, end, flags);
+    else if (id === Submessage.DATA) this.#readData(bytes, view, at, end, flags);
+    else if (id === Submessage.DATA_FRAG) this.#readFragments(bytes, view, at, end, flags);
+    else if (id === Submessage.INFO_SRC) this.#readSource(bytes, view, at + 8, end);
+    else if (id === Submessage.INFO_DST) this.#readDestination(bytes, view, at + 4, end);
+    else this.#readControl(id, flags, new FieldReader(bytes, at + 4, end, littleEndian));
+    return end;
+  }
+
+  #readDestination(bytes: Buffer, view: DataView, at: number, end: number): void {
+    if (at + PREFIX_BYTES > end) throw new MalformedError("INFO_DST is cut short");
+    const destination = this.#destination.read(bytes, view, at);
+    this.#isForUs = destination === this.ownPrefix || destination === ANY_DESTINATION;
   }
 
   #readTimestamp(view: DataView, at: number, end: number, flags: number): void {
@@ -143,11 +208,6 @@ export class MessageParser {
   }
 
   #readControl(id: number, flags: number, fields: FieldReader): void {
-    if (id === Submessage.INFO_DST) {
-      const destination = fields.hex(12);
-      this.#isForUs = destination === this.ownPrefix || destination === ANY_DESTINATION;
-      return;
-    }
     const isKnown =
       id === Submessage.HEARTBEAT || id === Submessage.ACKNACK || id === Submessage.GAP || id === Submessage.NACK_FRAG;
     if (!isKnown || !this.#isForUs) return;

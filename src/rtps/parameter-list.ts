@@ -2,7 +2,7 @@ import { FieldReader } from "./field-reader.js";
 import { Pid } from "./parameter-ids.js";
 import { MalformedError } from "./protocol.js";
 
-export const PL_CDR_BE = 0x0002;
+const PL_CDR_BE = 0x0002;
 export const PL_CDR_LE = 0x0003;
 const MUST_UNDERSTAND = 0x4000;
 const VENDOR_SPECIFIC = 0x8000;

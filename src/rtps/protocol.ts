@@ -17,8 +17,10 @@ export const INFO_DST_BYTES = 16;
 export const INFO_TS_BYTES = 12;
 export const DATA_HEADER_BYTES = 24;
 export const DATA_FRAG_HEADER_BYTES = 36;
-/** A longer submessage gives 0 as its length, and must end its message. */
+/** A longer submessage gives 0 as its length, and reaches to the end of its message, or part of a ZeroMQ message. */
 export const MAX_SUBMESSAGE_BODY_BYTES = 0xffff;
+/** Version 2 of our wire: up to this length, such a DATA has its number of 4-byte words in `extraFlags`. */
+export const MAX_LONG_DATA_BODY_BYTES = 4 * 0xffff;
 export const MAX_BITMAP_BITS = 256;
 
 export const Submessage = {
@@ -44,6 +46,9 @@ export const Flag = {
   KEY: 0x08,
   FRAGMENT_OF_KEY: 0x04,
 } as const;
+
+/** The first four bytes of our INFO_TS, read as a little-endian number. */
+export const TIMESTAMP_HEADER = 0x0008_01_09;
 
 /** The bits of PID_STATUS_INFO. A change with neither carries a sample. */
 export const DISPOSED = 1;

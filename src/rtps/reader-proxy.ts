@@ -1,6 +1,6 @@
 import type { Reactor } from "../base/reactor.js";
 import { Timer } from "../base/timers.js";
-import { ChangeSender, type Changes } from "./change-sender.js";
+import { ChangeSender, type Changes, type SendingTerms } from "./change-sender.js";
 import { writeHeartbeat } from "./control-submessages.js";
 import { Flight } from "./flight.js";
 import type { MessageBuilder } from "./message-builder.js";
@@ -15,12 +15,9 @@ const MAX_GREETINGS_ANSWERED = 4;
 /** A reader that never answers is taken to empty its socket this fast. */
 const PACING_PERIOD_MS = 1;
 
-export interface ReaderTerms {
+export interface ReaderTerms extends SendingTerms {
   readonly readerId: EntityId;
   readonly outbox: Outbox;
-  readonly reliable: boolean;
-  /** Whether it is sent the history from before it matched. */
-  readonly durable: boolean;
   /** Reliable readers answer heartbeats. So do our own best-effort ones, which gives them a start and flow control. */
   readonly answers: boolean;
   /** Whether it is an application's reader of ours, which learns where the history ends from its first heartbeat. */
@@ -62,7 +59,7 @@ export class ReaderProxy implements DataSender {
     private readonly reactor: Reactor,
   ) {
     this.#ids = { readerId: terms.readerId, writerId: writer.id };
-    this.#sender = new ChangeSender(writer.log, terms.outbox.link, this.#ids, terms.reliable, terms.durable);
+    this.#sender = new ChangeSender(writer.log, terms.outbox.link, this.#ids, terms);
     this.#acknowledged = this.#sender.nextUnsent - 1;
     this.#flight = new Flight(terms.outbox);
     this.#timer = new Timer(reactor, () => this.#onTimer());

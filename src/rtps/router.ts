@@ -23,6 +23,8 @@ export interface SenderListener {
   onAnnouncement(change: ReceivedChange, sender: Readonly<Sender>): void;
 }
 
+const NO_WRITER = -1;
+
 type MatchedReaders = Pick<RtpsWriter, "id" | "readers">;
 
 /** Connects a participant's writers and writer proxies to the messages that come and go. */
@@ -37,6 +39,9 @@ export class Router implements SubmessageHandler {
   readonly #sender: Sender = { prefix: "", vendorId: 0, host: undefined };
   #provenSender: GuidPrefix | undefined;
   #senderProxies: ReadonlyMap<EntityId, ProxySet> | undefined;
+  /** Changes come in runs from one writer, so its proxies are looked up once. */
+  #lastWriterId = NO_WRITER;
+  #lastProxies: ProxySet | undefined;
 
   constructor(
     readonly prefix: GuidPrefix,
@@ -67,6 +72,7 @@ export class Router implements SubmessageHandler {
     proxies.add(proxy);
     this.#proxies.set(peer, byWriter.set(proxy.terms.writerId, proxies));
     if (peer === this.#sender.prefix) this.#senderProxies = byWriter;
+    this.#lastWriterId = NO_WRITER;
   }
 
   removeProxy(peer: GuidPrefix, proxy: WriterProxy): void {
@@ -114,12 +120,17 @@ export class Router implements SubmessageHandler {
     this.#sender.prefix = prefix;
     this.#sender.vendorId = vendorId;
     this.#senderProxies = this.#proxies.get(prefix);
+    this.#lastWriterId = NO_WRITER;
     this.listener?.onHeard(prefix);
   }
 
   onData(readerId: EntityId, writerId: EntityId, change: ReceivedChange): void {
     if (writerId === PARTICIPANT_ANNOUNCER) this.listener?.onAnnouncement(change, this.#sender);
-    const proxies = this.#senderProxies?.get(writerId)?.addressedBy(readerId) ?? NO_PROXIES;
+    if (writerId !== this.#lastWriterId) {
+      this.#lastWriterId = writerId;
+      this.#lastProxies = this.#senderProxies?.get(writerId);
+    }
+    const proxies = this.#lastProxies?.addressedBy(readerId) ?? NO_PROXIES;
     if (proxies.length > 1) change.isShared = true;
     for (const proxy of proxies) proxy.onData(change);
   }

@@ -2,6 +2,7 @@ import type { Reactor } from "../base/reactor.js";
 import type { Reclaimable } from "./batch-pool.js";
 import type { Change } from "./change.js";
 import type { ChangeLog } from "./change-log.js";
+import { ENVELOPE_BYTES } from "./message-builder.js";
 import type { Outbox } from "./outbox.js";
 import type { EntityId, Guid } from "./protocol.js";
 import { type ProxiedWriter, ReaderProxy, type ReaderTerms } from "./reader-proxy.js";
@@ -74,6 +75,7 @@ export class RtpsWriter<C extends Change = Change> implements ProxiedWriter {
 
   addReader(guid: Guid, terms: ReaderTerms): void {
     this.log.closeBundle();
+    this.log.limitBundles(terms.outbox.link.maxMessageBytes - ENVELOPE_BYTES);
     this.#readerCounts.set(terms.outbox, (this.#readerCounts.get(terms.outbox) ?? 0) + 1);
     this.readers.set(guid, new ReaderProxy(this, terms, this.reactor));
   }

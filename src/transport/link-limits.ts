@@ -2,11 +2,11 @@ import type { Link } from "../base/network.js";
 
 export type LinkLimits = Pick<Link, "maxMessageBytes" | "maxBytesInFlight" | "messageOverheadBytes">;
 
-/** At most 256 messages in flight, which keeps clear of the mark at which ZeroMQ drops. */
+/** At most 384 messages in flight, which keeps clear of the mark at which ZeroMQ drops. */
 export const ZMQ_LIMITS: LinkLimits = {
   // A sample of a mebibyte goes whole, and so is never copied.
   maxMessageBytes: 1028 * 1024,
-  maxBytesInFlight: 2048 * 1024,
+  maxBytesInFlight: 3072 * 1024,
   messageOverheadBytes: 8192,
 };
 

@@ -8,15 +8,19 @@ const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 const PAUSE_MS = 100;
 /** Several turns, because ZeroMQ's own thread has just woken too and a turn reads only 32 datagrams. */
 const CATCH_UP_MS = 20;
+const { hrtime } = process;
+const [ORIGIN_SEC] = hrtime();
 const RESOLVED = Promise.resolve();
 
 class SystemClock implements Clock {
-  #wallOffset = performance.timeOrigin;
+  #wallOffset = performance.timeOrigin + performance.now() - this.now();
   #wallCheckedAt = -Infinity;
   #wokeAt = -Infinity;
 
   now(): number {
-    return performance.now();
+    // `performance.now()` takes a third longer, and every write asks.
+    const time = hrtime();
+    return (time[0] - ORIGIN_SEC) * 1000 + time[1] / 1e6;
   }
 
   wallTime(now: number): number {

@@ -1,6 +1,6 @@
 import { BEST_EFFORT_RELIABILITY_QOS, milliseconds, seconds } from "dcps";
 import { expect, test } from "vitest";
-import { collector, LOSSLESS, matchedPair, range, takeSeqs } from "../support/simulation.js";
+import { collector, LOSSLESS, matchedPair, range, takeData, takeSeqs } from "../support/simulation.js";
 import { BlobTypeSupport } from "../support/types.js";
 
 const lossless = { writer: LOSSLESS, reader: LOSSLESS };
@@ -18,6 +18,36 @@ test("10,000 awaited writes share a few messages", async () => {
   await writer.wait_for_acknowledgments(seconds(1));
   expect(takeSeqs(reader)).toEqual(range(10_000));
   expect(messages.length).toBeLessThan(12);
+});
+
+// The payload of a Blob is 16 bytes more, and the body of its DATA 36.
+const AROUND_LENGTH_LIMITS = [0xffff, 4 * 0xffff].flatMap((limit) => [-4, 0, 4].map((off) => (limit & ~3) - 36 + off));
+
+test.each([1, 2])("bursts of samples around the limits of a DATA's length reach %i readers whole", async (count) => {
+  const { a, b, writer, reader } = await matchedPair({ ...lossless, type: BlobTypeSupport });
+  const readers = [reader, ...range(count - 1).map(() => b.reader(LOSSLESS)), a.reader(LOSSLESS)];
+  await writer.wait_for_matched(readers.length, seconds(1));
+  const sizes = AROUND_LENGTH_LIMITS.flatMap((size) => [size, size, 3, size, size, size]);
+  for (const [seq, size] of sizes.entries()) await writer.write({ id: 0, seq, bytes: Buffer.alloc(size, seq) });
+  await writer.wait_for_acknowledgments(seconds(5));
+  for (const one of readers) {
+    const intact = takeData(one).map(({ seq, bytes }) => Buffer.alloc(sizes[seq], seq).equals(bytes) && seq);
+    expect(intact).toEqual(range(sizes.length));
+  }
+  expect(writer.get_statistics().repairs).toBe(0);
+});
+
+test("samples of 64 KiB share messages, and no message holds more than about 2,048 small ones", async () => {
+  async function messageSizes(count, size) {
+    const { network, a, writer } = await matchedPair({ ...lossless, type: BlobTypeSupport });
+    const messages = record(network, a);
+    for (const seq of range(count)) await writer.write({ id: 0, seq, bytes: new Uint8Array(size) });
+    await writer.wait_for_acknowledgments(seconds(5));
+    return messages.map(({ bytes }) => bytes.length);
+  }
+  expect((await messageSizes(100, 65_536)).length).toBeLessThan(40);
+  const bytesPerSample = 52;
+  expect(Math.max(...(await messageSizes(50_000, 0)))).toBeLessThan(2500 * bytesPerSample);
 });
 
 test("a lone sample leaves at once, with no timer", async () => {

@@ -17,7 +17,8 @@ function meet({ name: peer, id, unicast, zmqPort }, fromHost) {
   links.get(id)[0].send([announcement(address.host)]);
 }
 
-const announcement = (host) => encode({ id: guidPrefix, unicast: transport.unicastFor(host), zmqPort: transport.zmqPort });
+const announcement = (host) =>
+  encode({ id: guidPrefix, unicast: transport.unicastFor(host), zmqPort: transport.zmqPort });
 const defaults = { domainId: 11, interfaces: ["loopback"], multicast: true, peers: [], zmq: true };
 const transport = await systemNetwork.open(
   { ...defaults, guidPrefix, ...options },

@@ -7,7 +7,7 @@ import type { Encoding, InstanceKey, PayloadCodec } from "../../cdr/payload-code
 import type { Deadlines } from "../../history/deadlines.js";
 import { bound } from "../../history/limits.js";
 import { keyHashOf } from "../../history/reader-instances.js";
-import { WrittenChange } from "../../history/writer-history.js";
+import type { WrittenChange } from "../../history/writer-history.js";
 import { WriterInstance, WriterInstances } from "../../history/writer-instances.js";
 import type { DataWriterQos } from "../../qos/entity-qos.js";
 import { PERSISTENT_DURABILITY_QOS, TRANSIENT_DURABILITY_QOS } from "../../qos/policies.js";
@@ -77,11 +77,12 @@ export class ChangeMaker implements GroupMember {
     const id = codec.instanceKey(sample);
     const known = this.#find(id, handle);
     const instance = known ?? this.#create(id, codec.copyKey(sample));
-    const change = this.#finish("sample", inlineQos, instance, 0, time, now);
-    const done = outflow.submit(change, this.#expiryOf(time, now), known ? undefined : this.#forgetter(instance));
-    if (group.isActive) group.record(this, change);
+    this.#stamp("sample", time, now);
+    const done =
+      (inlineQos === undefined ? outflow.submitToBundle(this.#encoder) : undefined) ??
+      this.#submitSample(instance, !known, inlineQos, this.#expiryOf(time, now));
     instance.isDisposed = false;
-    deadlines.renew(instance, now);
+    if (deadlines.isOn) deadlines.renew(instance, now);
     return done;
   }
 
@@ -138,7 +139,8 @@ export class ChangeMaker implements GroupMember {
   writeMarker(inline: InlineQos): WrittenChange {
     const inlineQos = encodeInlineQos(inline);
     this.#encoder.begin(inlineQos);
-    const change = this.#finish("none", inlineQos, undefined, 0, undefined, this.#clock.now());
+    this.#stamp("none", undefined, this.#clock.now());
+    const change = this.#record(inlineQos, undefined, 0);
     // It fails only behind a write that does, and that write's caller is told.
     this.parts.outflow.submit(change, Infinity, undefined).catch(() => {});
     return change;
@@ -151,7 +153,8 @@ export class ChangeMaker implements GroupMember {
     this.#encoder.begin(inlineQos);
     codec.writeKey(this.#encoder, instance.key, encoding);
     if (encoding === "XCDR1") this.#encoder.padTo(MIN_KEY_PAYLOAD_BYTES);
-    return this.#finish("key", inlineQos, instance, status, time, now);
+    this.#stamp("key", time, now);
+    return this.#record(inlineQos, instance, status);
   }
 
   #inlineQosOfSample(sample: unknown): Buffer {
@@ -170,27 +173,43 @@ export class ChangeMaker implements GroupMember {
     return instance.keyHash;
   }
 
-  #finish(
-    kind: PayloadKind,
-    inlineQos: Buffer | undefined,
-    instance: WriterInstance | undefined,
-    status: number,
-    time: Time_t | undefined,
-    now: number,
-  ): WrittenChange {
+  #submitSample(instance: WriterInstance, isNew: boolean, inlineQos: Buffer | undefined, expiresAt: number) {
+    const { outflow } = this.parts;
+    const change = this.#record(inlineQos, instance, 0);
+    const done = outflow.submit(change, expiresAt, isNew ? this.#forgetter(instance) : undefined);
+    if (outflow.group.isActive) outflow.group.record(this, change);
+    return done;
+  }
+
+  #stamp(kind: PayloadKind, time: Time_t | undefined, now: number): void {
+    const wall = timeOf(this.#clock.wallTime(now));
+    this.#encoder.finish(
+      this.parts.outflow.nextSn,
+      kind,
+      time ? time.sec : wall.sec,
+      time ? time.nanosec : wall.nanosec,
+    );
+  }
+
+  /** Describes the change that was stamped last. */
+  #record(inlineQos: Buffer | undefined, instance: WriterInstance | undefined, status: number): WrittenChange {
     const encoder = this.#encoder;
-    const sn = this.parts.outflow.nextSn;
-    const { sec, nanosec } = time ?? timeOf(this.#clock.wallTime(now));
-    encoder.finish(sn, kind, sec, nanosec);
-    return new WrittenChange(
-      sn,
-      encoder.bytes,
-      encoder.start,
-      encoder.end,
-      inlineQos ? inlineQos.length : 0,
+    return {
+      sn: this.parts.outflow.nextSn,
+      bundled: 0,
+      bytes: encoder.bytes,
+      start: encoder.start,
+      end: encoder.end,
+      inlineQosBytes: inlineQos ? inlineQos.length : 0,
+      inHistory: false,
+      superseded: false,
       instance,
       status,
-    );
+      older: undefined,
+      newer: undefined,
+      expiry: undefined,
+      setEnd: undefined,
+    };
   }
 
   #expiryOf(time: Time_t | undefined, now: number): number {

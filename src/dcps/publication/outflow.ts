@@ -6,7 +6,7 @@ import { cacheLimits } from "../../history/limits.js";
 import { type Obstacle, WriterHistory, type WrittenChange } from "../../history/writer-history.js";
 import type { DataWriterQos } from "../../qos/entity-qos.js";
 import { RELIABLE_RELIABILITY_QOS, VOLATILE_DURABILITY_QOS } from "../../qos/policies.js";
-import { CHANGE_HEADER_BYTES, sizeOf } from "../../rtps/change.js";
+import { CHANGE_HEADER_BYTES, type Span, sizeOf } from "../../rtps/change.js";
 import { BATCH_BYTES } from "../../rtps/change-encoder.js";
 import type { EntityId } from "../../rtps/protocol.js";
 import { RtpsWriter } from "../../rtps/writer.js";
@@ -105,6 +105,16 @@ export class Outflow {
     if (this.queue.size > 0 || !this.#hasRoomFor(change)) return this.#wait({ change, expiresAt, undo });
     this.add(change, expiresAt);
     return this.#reactor.pace(1 + Math.floor(sizeOf(change) / BYTES_PER_UNIT_OF_WORK)) ?? RESOLVED;
+  }
+
+  /** As `submit`, for a sample that can join the bundle before it. Undefined for any other. */
+  submitToBundle(sample: Span): Promise<void> | undefined {
+    if (this.queue.size > 0 || !this.#history.extendBundle(sample)) return undefined;
+    const size = sample.end - sample.start;
+    this.#unpublishedBytes += size;
+    this.#samples++;
+    this.#payloadBytes += size - CHANGE_HEADER_BYTES;
+    return this.#reactor.pace(1) ?? RESOLVED;
   }
 
   /** Adds a change whatever the room. No write may be waiting. */

@@ -108,6 +108,7 @@ export class Publication implements MatchListener<"reader"> {
       durable: reliable && qos.durability.kind !== policy.VOLATILE_DURABILITY_QOS,
       answers: reliable || reader.peer.isDcps,
       isDcps: reader.peer.isDcps,
+      readsLongData: reader.peer.readsLongData,
     });
     this.readers.set(reader.handle, reader);
     this.#safekeeping?.onMatched(reader);

@@ -6,7 +6,7 @@ import { timeAfter } from "../../base/timers.js";
 import { isServiceWriter } from "../../discovery/durability-roles.js";
 import type { Endpoint } from "../../discovery/endpoint.js";
 import { writerLease } from "../../discovery/writer-lease.js";
-import { Arrival, Source } from "../../history/reader-records.js";
+import { type Arrival, newArrival, Source } from "../../history/reader-records.js";
 import { NOT_REJECTED, type SampleRejectedStatusKind } from "../../history/states.js";
 import type { ReceivedChange } from "../../rtps/submessages.js";
 import { type ChangeSink, WriterProxy, type WriterTerms } from "../../rtps/writer-proxy.js";
@@ -81,8 +81,8 @@ export class Inflow implements ChangeSink {
     if (data === undefined || (filter && status === 0 && !filter.matches(data))) return undefined;
     const id = codec.instanceKey(data);
     if (filter && status !== 0 && !cache.instances.withId(id)) return undefined;
-    const { sec, nanosec } = change.sec < 0 ? timeOf(this.#wallTime()) : change;
-    const arrival = new Arrival(this.sourceOf(change), id, status, data, sec, nanosec);
+    const time = change.sec < 0 ? timeOf(this.#wallTime()) : change;
+    const arrival = newArrival(this.sourceOf(change), id, status, data, time);
     if (status === 0) {
       arrival.bytes = change.bytes;
       arrival.start = change.start;

@@ -2,7 +2,7 @@ import { HANDLE_NIL } from "../../base/handles.js";
 import { type Time_t, timeOf } from "../../base/time.js";
 import type { PayloadCodec } from "../../cdr/payload-codec.js";
 import type { ReaderCache } from "../../history/reader-cache.js";
-import { Arrival, Source } from "../../history/reader-records.js";
+import { newArrival, Source } from "../../history/reader-records.js";
 import { NOT_REJECTED } from "../../history/states.js";
 import type { SubscriptionHost } from "./subscription.js";
 
@@ -21,8 +21,8 @@ export class LocalSource {
     const { cache } = this;
     const { clock } = this.host.owner.context.reactor;
     const now = clock.now();
-    const { sec, nanosec } = time ?? timeOf(clock.wallTime(now));
-    const arrival = new Arrival(this.#source, this.codec.instanceKey(data), status, data, sec, nanosec);
+    const stamp = time ?? timeOf(clock.wallTime(now));
+    const arrival = newArrival(this.#source, this.codec.instanceKey(data), status, data, stamp);
     const instance = cache.instances.withId(arrival.id);
     const last_reason = status !== 0 && !instance ? NOT_REJECTED : cache.add(arrival, instance, Infinity, now);
     if (last_reason === NOT_REJECTED) return;

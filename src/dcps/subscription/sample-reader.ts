@@ -49,7 +49,10 @@ export abstract class SampleReader<T, Key> extends Entity<DataReaderEvents<T, Ke
 
   /** Removes the samples in the given states from the cache, and gives them. Empty if there are none. */
   take(max_samples?: number, ...states: States): Sample<T, Key>[] {
-    return this.#select(TAKE, max_samples, masksOf(...states));
+    if (max_samples !== undefined || states.length > 0) return this.#select(TAKE, max_samples, masksOf(...states));
+    const intake = this.enabled();
+    if (this.subscriber.limitAccess(Infinity) < Infinity) return this.#select(TAKE, max_samples, ANY_STATE);
+    return this.#handOver(intake, intake.selection.takeAll(), TAKE);
   }
 
   read_w_condition(max_samples: number | undefined, condition: ReadCondition<T, Key>): Sample<T, Key>[] {
@@ -169,7 +172,10 @@ export abstract class SampleReader<T, Key> extends Entity<DataReaderEvents<T, Ke
   }
 
   #present(intake: Intake<T, Key>, found: readonly Arrival[], take: boolean, { query }: Criteria): Sample<T, Key>[] {
-    const samples = intake.selection.present(found, take, query?.compare !== undefined);
+    return this.#handOver(intake, intake.selection.present(found, take, query?.compare !== undefined), take);
+  }
+
+  #handOver(intake: Intake<T, Key>, samples: Sample<T, Key>[], take: boolean): Sample<T, Key>[] {
     this.notifier.clearStatuses();
     if (take) intake.onRoom();
     // Reading changes states, which can make a condition true.

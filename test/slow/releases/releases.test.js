@@ -8,7 +8,8 @@ import { startProgram } from "../../support/programs.js";
 import { buildRelease, PEER, RELEASES } from "./releases.js";
 
 // The small ones among the large show that order holds across the two ways of sending.
-const PLAN = { small: 20_000, sizes: [65_536, 70_000, 1_000_000].flatMap((size) => [size, size, 8]), bestEffort: 20 };
+const sizes = [65_536, 70_000, 1_000_000].flatMap((size) => [...Array(size < 100_000 ? 12 : 2).fill(size), 8]);
+const PLAN = { small: 20_000, sizes, bestEffort: 20 };
 const MATCHED_ONCE = { Small: 1, Large: 1, BestEffort: 1, Disposed: 1, Kept: 1, Idle: 1 };
 
 /** Each gives the `network` of the writer, then of the reader. */
