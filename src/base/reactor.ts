@@ -1,7 +1,6 @@
+import { Agenda, type Task } from "./agenda.js";
 import { Heap, type Slot } from "./heap.js";
 import type { Clock } from "./network.js";
-
-export type Task = () => void;
 
 /** How long work may go on before sockets and timers must get a turn. */
 const SLICE_MS = 2;
@@ -17,8 +16,8 @@ export class Reactor {
   /** When the current turn began. Outside a turn, ask the clock. */
   now: number;
   readonly #timers = new Heap<Task>();
-  readonly #tasks = new Set<Task>();
-  readonly #sends = new Set<Task>();
+  readonly #tasks = new Agenda();
+  readonly #sends = new Agenda();
   #turnIsComing = false;
   #stopped = false;
   #alarmAt = Infinity;
@@ -36,9 +35,9 @@ export class Reactor {
     this.#turnIsComing = true;
     try {
       work?.();
-      while (this.#tasks.size > 0 || this.#sends.size > 0) {
-        runAll(this.#tasks);
-        runAll(this.#sends);
+      while (!this.#tasks.isEmpty || !this.#sends.isEmpty) {
+        this.#tasks.runAll();
+        this.#sends.runAll();
       }
     } finally {
       this.#turnIsComing = false;
@@ -60,7 +59,7 @@ export class Reactor {
   /** Sends now what would have waited for the end of the turn. */
   sendNow(): void {
     this.now = this.clock.now();
-    runAll(this.#sends);
+    this.#sends.runAll();
   }
 
   /** Counts work done. Gives a promise to wait for when the event loop has been kept for too long. */
@@ -116,11 +115,4 @@ export class Reactor {
   readonly #endSlice = () => {
     this.#slice = undefined;
   };
-}
-
-function runAll(tasks: Set<Task>): void {
-  for (const task of tasks) {
-    tasks.delete(task);
-    task();
-  }
 }

@@ -1,5 +1,6 @@
+import type { Task } from "./agenda.js";
 import { Heap, Slot } from "./heap.js";
-import type { Reactor, Task } from "./reactor.js";
+import type { Reactor } from "./reactor.js";
 
 /** `start + duration` in whole nanoseconds, so that sums which should be equal are. Never before `start`. */
 export function timeAfter(start: number, duration: number): number {
@@ -29,7 +30,7 @@ export class Timer {
   }
 
   cancel(): void {
-    this.set(Infinity);
+    if (this.isSet) this.set(Infinity);
   }
 }
 

@@ -90,6 +90,15 @@ export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
     return sample;
   }
 
+  skimSample(bytes: Buffer, start: number, end: number): T {
+    reader.skims = true;
+    try {
+      return this.readSample(bytes, start, end, false);
+    } finally {
+      reader.skims = false;
+    }
+  }
+
   #refuseEncapsulation(id: number): never {
     const kinds = (["final", "appendable", "mutable"] as const).filter(
       (kind) => XCDR1_IDS[kind] === id || XCDR2_IDS[kind] === id,

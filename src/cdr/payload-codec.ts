@@ -27,6 +27,8 @@ export interface PayloadCodec<T, Key> {
   writeKey(target: PayloadTarget, sample: unknown, encoding: Encoding): void;
   /** With `mayView`, octet sequences may be views of `bytes`. */
   readSample(bytes: Buffer, start: number, end: number, mayView: boolean): T;
+  /** Quicker than `readSample`, but sequences and arrays may come out empty. */
+  skimSample?(bytes: Buffer, start: number, end: number): T;
   readKey(bytes: Buffer, start: number, end: number): Key;
   /** For a sample or key that was just written or read, so it checks nothing. A constant for a type with no key. */
   instanceKey(sample: unknown): InstanceKey;

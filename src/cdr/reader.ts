@@ -13,7 +13,7 @@ import {
 } from "./number-arrays.js";
 import { fixedSize, fromFloat128, unpackFixed } from "./rare-numbers.js";
 import { type AggregateType, allMembers, type BitsetType, type Member } from "./type-model.js";
-import type { Choices } from "./wire.js";
+import { type Choices, NO_BYTES } from "./wire.js";
 
 /** An array of character codes for each length at which it beats a call into Node. */
 const SHORT_STRINGS = Array.from({ length: 25 }, (_, length) => Array.from({ length }, () => 0));
@@ -22,6 +22,8 @@ const SHORT_STRINGS = Array.from({ length: 25 }, (_, length) => Array.from({ len
 export class CdrReader extends InputStream {
   /** @internal Whether octet sequences may be views of the payload. */
   mayView = false;
+  /** @internal Whether octet sequences and long arrays of numbers are passed over, and come out empty. */
+  skims = false;
 
   int8(): number {
     return (this.uint8() << 24) >> 24;
@@ -200,6 +202,7 @@ export class CdrReader extends InputStream {
     const length = this.count(bound, 1);
     const at = this.take(length, 1);
     const { bytes } = this;
+    if (this.skims === true) return NO_BYTES;
     if (length > SMALL_BYTES) {
       const view = new Uint8Array(bytes.buffer, bytes.byteOffset + at, length);
       return this.mayView ? view : view.slice();
@@ -247,6 +250,7 @@ export class CdrReader extends InputStream {
       return new Class(scratch[length] as T);
     }
     const at = this.take(length * size, Math.min(size, this.wideAlignment));
+    if (this.skims === true) return scratch[0] as T;
     const copy = new Uint8Array(this.bytes.buffer, this.bytes.byteOffset + at, length * size).slice();
     if (this.bigEndian) swapBytes(copy, 0, size, length);
     return new Class(copy.buffer, 0, length);

@@ -1,4 +1,4 @@
-import type { Task } from "../base/reactor.js";
+import type { Task } from "../base/agenda.js";
 import type { Context } from "../dcps/infrastructure/context.js";
 
 /** The memory that the service holds, against its participant's `max_cache_bytes`. */

@@ -1,5 +1,5 @@
+import type { Task } from "../base/agenda.js";
 import { DdsError } from "../base/errors.js";
-import type { Task } from "../base/reactor.js";
 import { Timer } from "../base/timers.js";
 import type { Context } from "../dcps/infrastructure/context.js";
 import type { Store } from "../store/store.js";

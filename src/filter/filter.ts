@@ -18,6 +18,7 @@ export class Filter {
   #parameters: readonly string[] = [];
   #predicate: Predicate = () => true;
   #keyOnly = true;
+  #readsElements = false;
 
   constructor(
     model: AggregateType,
@@ -42,6 +43,11 @@ export class Filter {
     return this.#keyOnly;
   }
 
+  /** Whether `matches` looks into any sequence or array. */
+  get readsElements(): boolean {
+    return this.#readsElements;
+  }
+
   matches(sample: unknown): boolean {
     return this.#predicate(sample);
   }
@@ -53,6 +59,7 @@ export class Filter {
     const where = this.#where;
     if (where) this.#predicate = withPosition(this.expression, () => compiler.compile(where));
     this.#keyOnly = compiler.keyOnly;
+    this.#readsElements = compiler.readsElements;
     this.#parameters = checked;
   }
 }

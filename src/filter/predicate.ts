@@ -36,6 +36,8 @@ const TESTS: Readonly<Record<Operator, Test>> = {
 export class PredicateCompiler {
   /** Whether every field met so far is part of the key. */
   keyOnly = true;
+  /** Whether any field met so far lies in a sequence or an array. */
+  readsElements = false;
   readonly #model: AggregateType;
   readonly #parameters: readonly string[];
 
@@ -82,6 +84,7 @@ export class PredicateCompiler {
     if (this.#isBareEnumerator(operand, other)) return { kind: "string", text: operand.text, at: operand.at };
     const field = resolveField(this.#model, operand);
     this.keyOnly &&= field.isKey;
+    this.readsElements ||= field.steps.some(({ key }) => typeof key === "number");
     return field;
   }
 

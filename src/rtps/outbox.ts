@@ -30,7 +30,7 @@ export class Outbox {
   roundTrip = 0;
   readonly #control = new Set<ControlSender>();
   /** Highest priority first. Within one, senders take turns. */
-  readonly #levels: { readonly priority: number; readonly senders: Set<DataSender> }[] = [];
+  #levels: { readonly priority: number; readonly senders: Set<DataSender> }[] = [];
   readonly #unmarked = new Set<DataSender>();
   #unmarkedBytes = 0;
   /** How many matches on this link have each `transport_priority`. */
@@ -52,7 +52,7 @@ export class Outbox {
     if (priority === PROTOCOL_PRIORITY) return;
     const count = (this.#priorities.get(priority) ?? 0) + change;
     if (count > 0) this.#priorities.set(priority, count);
-    else this.#priorities.delete(priority);
+    else this.#forget(priority);
     this.#highestPriority = Math.max(...this.#priorities.keys());
   }
 
@@ -98,18 +98,22 @@ export class Outbox {
 
   release(bytes: number): void {
     this.inFlight -= bytes;
-    if (this.#levels.length > 0) this.reactor.sendSoon(this.#send);
+    if (this.#levels.some(({ senders }) => senders.size > 0)) this.reactor.sendSoon(this.#send);
+  }
+
+  #forget(priority: number): void {
+    this.#priorities.delete(priority);
+    this.#levels = this.#levels.filter((level) => level.priority !== priority);
   }
 
   readonly #send = () => {
     const { out } = this;
     out.begin(this.link, this.envelope);
-    for (const sender of this.#control) sender.writeControl(out);
-    this.#control.clear();
-    for (let level = this.#levels[0]; level; level = this.#levels[0]) {
-      if (!this.#serve(level.priority, level.senders)) break;
-      this.#levels.shift();
+    if (this.#control.size > 0) {
+      for (const sender of this.#control) sender.writeControl(out);
+      this.#control.clear();
     }
+    for (const { priority, senders } of this.#levels) if (senders.size > 0 && !this.#serve(priority, senders)) break;
     out.send();
   };
 

@@ -8,6 +8,8 @@ const OWN_PART_BYTES = 32 * 1024;
 
 /** Joins runs of small pieces, and leaves large ones uncopied. */
 export function toParts(destination: Buffer, message: Message): Buffer[] {
+  const only = message.length === 1 ? message[0] : undefined;
+  if (only && only.length < OWN_PART_BYTES) return [withPrefix(destination, only)];
   const parts: Buffer[] = [];
   let run = [destination];
   for (const [index, piece] of message.entries()) {
@@ -22,6 +24,13 @@ export function toParts(destination: Buffer, message: Message): Buffer[] {
   }
   if (run.length > 0) parts.push(Buffer.concat(run));
   return parts;
+}
+
+function withPrefix(destination: Buffer, piece: Buffer): Buffer {
+  const part = Buffer.allocUnsafe(PREFIX_BYTES + piece.length);
+  part.set(destination);
+  part.set(piece, PREFIX_BYTES);
+  return part;
 }
 
 /** Takes over `parts`. The subscription has already checked the prefix. */

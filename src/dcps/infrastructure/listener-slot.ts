@@ -5,6 +5,11 @@ import type { StatusKind, StatusMask } from "./statuses.js";
 
 type Callback = (...args: unknown[]) => unknown;
 
+/** Made once, as V8 takes long to look up a property by a name that was just put together. */
+const CALLBACK_NAMES = Object.fromEntries(
+  Object.keys(STATUS_OF_EVENT).map((event) => [event, `on_${event}`]),
+) as Record<StatusEvent, string>;
+
 /** An entity's listener, with the statuses that it hears. */
 export class ListenerSlot {
   readonly mask: StatusMask;
@@ -35,7 +40,7 @@ export class ListenerSlot {
   }
 
   callback(event: StatusEvent): Callback | undefined {
-    const callback = (this.listener as Record<string, unknown> | undefined)?.[`on_${event}`];
+    const callback = (this.listener as Record<string, unknown> | undefined)?.[CALLBACK_NAMES[event]];
     return typeof callback === "function" ? (callback as Callback) : undefined;
   }
 }

@@ -6,6 +6,7 @@ import { timeAfter } from "../../base/timers.js";
 import { isServiceWriter } from "../../discovery/durability-roles.js";
 import type { Endpoint } from "../../discovery/endpoint.js";
 import { writerLease } from "../../discovery/writer-lease.js";
+import type { Filter } from "../../filter/index.js";
 import { type Arrival, newArrival, Source } from "../../history/reader-records.js";
 import { NOT_REJECTED, type SampleRejectedStatusKind } from "../../history/states.js";
 import type { ReceivedChange } from "../../rtps/submessages.js";
@@ -14,6 +15,8 @@ import type { Subscription } from "./subscription.js";
 
 /** A listener that takes a large message in parts finds each part still in the processor's cache. */
 const SAMPLES_PER_CALL = 512;
+/** Skimming first makes a sample cheaper to reject and dearer to pass, so it waits for a sign that most are rejected. */
+const FILTERED_BEFORE_SKIMMING = 3;
 
 /** What one matched writer brings to one reader: its changes, decoded and offered to the cache, and its liveliness. */
 export class Inflow implements ChangeSink {
@@ -26,6 +29,7 @@ export class Inflow implements ChangeSink {
   /** Our own writers give each sample's lifespan inline, so that a change affects later writes only (LIFE-1). */
   #announcedLifespan = Infinity;
   #rejectedSn = 0;
+  #filteredInARow = 0;
   #isCaughtUp = false;
   #isClosed = false;
 
@@ -78,7 +82,7 @@ export class Inflow implements ChangeSink {
     const { codec, filter, cache } = this.subscription;
     const status = change.inline?.status ?? 0;
     const data = this.#read(change, status);
-    if (data === undefined || (filter && status === 0 && !filter.matches(data))) return undefined;
+    if (data === undefined) return undefined;
     const id = codec.instanceKey(data);
     if (filter && status !== 0 && !cache.instances.withId(id)) return undefined;
     const time = change.sec < 0 ? timeOf(this.#wallTime()) : change;
@@ -165,9 +169,11 @@ export class Inflow implements ChangeSink {
   }
 
   /** The sample, or for a change of state at least its key members. */
-  #read({ payload, bytes, start, end, inline, isShared }: ReceivedChange, status: number): unknown {
-    const { codec, cache, counters, context, owner } = this.subscription;
+  #read(change: ReceivedChange, status: number): unknown {
+    const { payload, bytes, start, end, inline, isShared } = change;
+    const { codec, filter, cache, counters, context, owner } = this.subscription;
     try {
+      if (payload === "sample" && filter && status === 0) return this.#readIfPasses(change, filter);
       if (payload === "sample") return codec.readSample(bytes, start, end, !isShared);
       if (status === 0) return undefined;
       if (!codec.keyed) return {};
@@ -182,6 +188,16 @@ export class Inflow implements ChangeSink {
       );
       return undefined;
     }
+  }
+
+  #readIfPasses({ bytes, start, end, isShared }: ReceivedChange, filter: Filter): unknown {
+    const { codec } = this.subscription;
+    const isUnlikely = this.#filteredInARow >= FILTERED_BEFORE_SKIMMING && !filter.readsElements;
+    if (isUnlikely && codec.skimSample && !filter.matches(codec.skimSample(bytes, start, end))) return undefined;
+    const data = codec.readSample(bytes, start, end, !isShared);
+    const passes = filter.matches(data);
+    this.#filteredInARow = passes ? 0 : this.#filteredInARow + 1;
+    return passes ? data : undefined;
   }
 
   #expiryOf(arrival: Arrival, { inline }: ReceivedChange): number {
