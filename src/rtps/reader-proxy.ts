@@ -254,7 +254,7 @@ export class ReaderProxy implements DataSender {
   }
 
   #answerDueAt(): number {
-    const pause = this.isReady ? 0 : this.terms.outbox.greetingPause;
+    const pause = this.isReady ? 0 : this.terms.outbox.greetingPause * this.#greetings;
     return this.#lastExchangeAt + this.#period() + pause;
   }
 

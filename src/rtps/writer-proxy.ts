@@ -91,7 +91,8 @@ export class WriterProxy implements ControlSender {
     if (this.joinedAfter !== undefined || !this.#answers()) return;
     const { outbox } = this.terms;
     outbox.offerControl(this);
-    this.#requestTimer.set(this.#reactor.clock.now() + this.#requestPeriod + outbox.greetingPause);
+    // A writer that knows of us keeps greeting, so on a steady link this is only a last resort.
+    this.#requestTimer.set(this.#reactor.clock.now() + this.#requestPeriod + 5 * outbox.greetingPause);
     this.#requestPeriod = Math.min(2 * this.#requestPeriod, LONGEST_REQUEST_PERIOD_MS);
   }
 

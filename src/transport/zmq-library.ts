@@ -52,12 +52,8 @@ export function whenEnded(socket: Socket): Promise<void> {
   return new Promise((resolve) => events.on("end", () => resolve()));
 }
 
-/** Keeps one `receive()` pending until the socket closes. `onSilence` runs each time that it times out. */
-export async function receiveAll(
-  socket: Socket & Readable,
-  onParts: (parts: Buffer[]) => void,
-  onSilence?: () => void,
-): Promise<void> {
+/** Keeps one `receive()` pending until the socket closes. */
+export async function receiveAll(socket: Socket & Readable, onParts: (parts: Buffer[]) => void): Promise<void> {
   let turnEndsAt = 0;
   while (!socket.closed) {
     let parts: Buffer[] | undefined;
@@ -69,7 +65,6 @@ export async function receiveAll(
     if (socket.closed) return;
     try {
       if (parts) onParts(parts);
-      else onSilence?.();
     } catch (error) {
       // An uncaught exception, as from any other socket's handler, and the loop goes on.
       process.nextTick(() => {

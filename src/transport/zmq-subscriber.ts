@@ -35,8 +35,13 @@ export class ZmqSubscriber {
       this.#connect();
     } catch {
       // The process is out of descriptors, perhaps not for long.
-      this.#retry = setTimeout(() => this.#open(), RETRY_MS);
+      this.#openLater();
     }
+  }
+
+  #openLater(): void {
+    clearTimeout(this.#retry);
+    this.#retry = setTimeout(() => this.#open(), RETRY_MS);
   }
 
   #connect(): void {
@@ -50,23 +55,16 @@ export class ZmqSubscriber {
       reconnectMaxInterval: RETRY_MS,
       connectTimeout: 3000,
       linger: 0,
+      // Longer than usual, as there is one such socket for each peer, and most are idle.
+      receiveTimeout: 5000,
     });
     this.#socket = socket;
     this.#ended = whenEnded(socket);
     // After an oversized frame or a refused handshake, ZeroMQ disconnects and never tries again.
-    let hasGivenUp = false;
-    socket.events.on("disconnect", () => {
-      hasGivenUp = true;
-    });
-    socket.events.on("connect:retry", () => {
-      hasGivenUp = false;
-    });
+    socket.events.on("disconnect", () => socket.closed || this.#openLater());
+    socket.events.on("connect:retry", () => socket.closed || clearTimeout(this.#retry));
     socket.subscribe(this.ownPrefix);
     socket.connect(`tcp://${this.address.host}:${this.address.port}`);
-    void receiveAll(
-      socket,
-      (parts) => this.onMessage(fromParts(parts)),
-      () => hasGivenUp && this.#open(),
-    );
+    void receiveAll(socket, (parts) => this.onMessage(fromParts(parts)));
   }
 }
