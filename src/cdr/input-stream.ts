@@ -45,6 +45,8 @@ export class InputStream {
   protected allowance = 0;
   /** Why a value that was read does not fit this version of the type, unless `@try_construct` forgives it. */
   protected misfit: string | undefined;
+  private memory: ArrayBufferLike | undefined;
+  private memoryOffset = 0;
   private typeName = "";
   private start = 0;
   private origin = 0;
@@ -84,11 +86,20 @@ export class InputStream {
 
   private use(bytes: Buffer): void {
     this.bytes = bytes;
-    this.cachedView = undefined;
+    this.cachedView = this.memory = undefined;
   }
 
   protected get view(): DataView {
     return this.cachedView ?? this.makeView();
+  }
+
+  /** A view of `bytes`. Their buffer and offset are kept, as V8 gives each only through a call. */
+  protected octetsAt(at: number, length: number): Uint8Array {
+    if (this.memory === undefined) {
+      this.memory = this.bytes.buffer;
+      this.memoryOffset = this.bytes.byteOffset;
+    }
+    return new Uint8Array(this.memory, this.memoryOffset + at, length);
   }
 
   private makeView(): DataView {

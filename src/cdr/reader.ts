@@ -204,7 +204,7 @@ export class CdrReader extends InputStream {
     const { bytes } = this;
     if (this.skims === true) return NO_BYTES;
     if (length > SMALL_BYTES) {
-      const view = new Uint8Array(bytes.buffer, bytes.byteOffset + at, length);
+      const view = this.octetsAt(at, length);
       return this.mayView ? view : view.slice();
     }
     if (this.mayView === true) return pooledOctets(this.view, at, length);
@@ -251,7 +251,7 @@ export class CdrReader extends InputStream {
     }
     const at = this.take(length * size, Math.min(size, this.wideAlignment));
     if (this.skims === true) return scratch[0] as T;
-    const copy = new Uint8Array(this.bytes.buffer, this.bytes.byteOffset + at, length * size).slice();
+    const copy = this.octetsAt(at, length * size).slice();
     if (this.bigEndian) swapBytes(copy, 0, size, length);
     return new Class(copy.buffer, 0, length);
   }

@@ -18,8 +18,8 @@ export interface SendingTerms {
 }
 
 const WHOLE_CHANGE = undefined;
-/** A receiver's timers and other sockets wait until it has handled a whole message. */
-const MAX_CHANGES_PER_MESSAGE = 2048;
+/** A receiver's timers and other sockets wait until it has handled a whole message, or up to 32 datagrams. */
+const MAX_CHANGES_PER_MESSAGE = { zmq: 2048, local: 2048, udp: 400 } as const;
 
 /** Turns the changes that one reader is owed into submessages: repairs first, then new ones in order. */
 export class ChangeSender {
@@ -114,7 +114,8 @@ export class ChangeSender {
     if (sizeOf(first) > out.room) out.send();
     const end = first.start + Math.min(out.room, limit - out.cost);
     let last = first;
-    const lastSn = Math.min(through, this.nextUnsent + MAX_CHANGES_PER_MESSAGE - this.#sinceMessageEnd);
+    const maxChanges = MAX_CHANGES_PER_MESSAGE[this.link.kind];
+    const lastSn = Math.min(through, this.nextUnsent + maxChanges - this.#sinceMessageEnd);
     const longest = this.terms.readsLongData ? MAX_LONG_DATA_BODY_BYTES : MAX_SUBMESSAGE_BODY_BYTES;
     while (last.sn < lastSn && bodyBytes(last) <= longest) {
       const next = this.log.get(last.sn + 1);
@@ -124,7 +125,7 @@ export class ChangeSender {
     out.append(first.bytes, first.start, last.end);
     this.#sinceMessageEnd += last.sn + 1 - this.nextUnsent;
     this.nextUnsent = last.sn + 1;
-    if (this.#sinceMessageEnd < MAX_CHANGES_PER_MESSAGE) return;
+    if (this.#sinceMessageEnd < maxChanges) return;
     this.#sinceMessageEnd = 0;
     out.send();
   }
