@@ -33,9 +33,9 @@ test("take() gives what a take of any state does, and leaves the same behind", a
     let taken = 0;
     for (const [seq, { action, id }] of [
       { action: "write", id: 0 },
-      { action: "take" },
+      { action: "take", id: 0 },
       ...steps,
-      { action: "take" },
+      { action: "take", id: 0 },
     ].entries()) {
       if (action === "write") await writer.write({ id, seq });
       if (action === "dispose" && writer.lookup_instance({ id })) await writer.dispose({ id });
