@@ -60,7 +60,9 @@ test("loading dcps loads no compiler, schema checker, store or addon", async () 
     register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});
     await import("dcps");
     for (const file in createRequire(import.meta.url).cache) if (!file.includes("eventemitter3")) console.log(file);`;
-  expect(await startProgram(["--input-type=module", "--eval", program]).ended).toEqual({
+  // Node 26 deprecates `register`, and Node 20 lacks its successor.
+  const flags = ["--disable-warning=DEP0205", "--input-type=module"];
+  expect(await startProgram([...flags, "--eval", program]).ended).toEqual({
     code: 0,
     lines: [],
     errors: "",
