@@ -65,7 +65,7 @@ export class ChangeSender {
     for (const requested of this.#requests.keys()) if (requested < sn) this.#requests.delete(requested);
   }
 
-  /** Writes repairs until `out.cost` reaches `limit`, and tells `onRepair` of each. */
+  /** Writes repairs until `out.cost` reaches `limit`, and tells `onRepair` of each: of a bundle, by its last number. */
   writeRepairs(out: MessageBuilder, limit: number, onRepair: (sn: number) => void): void {
     this.#continueTransfer(out, limit);
     for (const [sn, fragments] of this.#requests) {
@@ -74,14 +74,17 @@ export class ChangeSender {
       const change = this.log.get(sn);
       if (!change || change.superseded || !this.#isOwed(change)) {
         this.#writeGapFrom(out, sn);
-      } else if (needsFragments(change, this.link)) {
+        onRepair(sn);
+        continue;
+      }
+      if (needsFragments(change, this.link)) {
         this.#transfer = new FragmentTransfer(change, this.link, fragments);
         this.#continueTransfer(out, limit);
       } else {
         writeDirected(out, change, this.ids.readerId);
         for (let other = firstSnOf(change); other <= change.sn; other++) this.#requests.delete(other);
       }
-      onRepair(sn);
+      onRepair(change.sn);
     }
   }
 
