@@ -5,7 +5,7 @@ import { LoopbackLink } from "../rtps/loopback-link.js";
 import type { Outbox } from "../rtps/outbox.js";
 import type { Router } from "../rtps/router.js";
 import type { ParticipantData } from "./participant-data.js";
-import { LONG_DATA_VERSION, speaksOurWire, zmqPortOf } from "./wire-properties.js";
+import { SECOND_VERSION, speaksOurWire, zmqPortOf } from "./wire-properties.js";
 
 /** Each link has an allowance of its own, so a peer may not have one for every address that it cares to name. */
 const MAX_UDP_LINKS = 16;
@@ -62,15 +62,20 @@ export class RemotePeer extends Peer {
   ) {
     super(data.prefix, data.vendorId);
     this.isDcps = speaksOurWire(data.properties);
-    this.readsLongData = speaksOurWire(data.properties, LONG_DATA_VERSION);
+    const speaksSecond = speaksOurWire(data.properties, SECOND_VERSION);
+    this.readsLongData = speaksSecond;
     if (transport.secureLinkTo) {
-      this.announcements = this.control = router.openOutbox(transport.secureLinkTo(data.prefix), data.prefix);
+      this.announcements = this.control = router.openOutbox(
+        transport.secureLinkTo(data.prefix),
+        data.prefix,
+        speaksSecond,
+      );
       return;
     }
     this.announcements = this.#udpOutboxAt(address);
     const port = transport.zmqPort === undefined ? undefined : zmqPortOf(data.properties);
     const zmq = port && transport.openZmq(data.prefix, { host: address.host, port });
-    this.control = zmq ? router.openOutbox(zmq, data.prefix) : this.announcements;
+    this.control = zmq ? router.openOutbox(zmq, data.prefix, speaksSecond) : this.announcements;
   }
 
   outboxFor(reliableWriter: boolean, endpointAddresses: readonly Address[]): Outbox {

@@ -7,9 +7,12 @@ import type { TypeIds } from "../xtypes/type-information.js";
 /** The versions of our additions that a participant speaks, separated by commas. */
 const WIRE = "dcps.wire";
 const FIRST_VERSION = "1";
-/** Adds the length of a DATA that is too long for its header: see `MAX_LONG_DATA_BODY_BYTES`. */
-export const LONG_DATA_VERSION = "2";
-const VERSIONS = [FIRST_VERSION, LONG_DATA_VERSION].join();
+/**
+ * Adds the length of a DATA that is too long for its header (see `MAX_LONG_DATA_BODY_BYTES`),
+ * and has readers repeat their last answer when a ZeroMQ link comes up.
+ */
+export const SECOND_VERSION = "2";
+const VERSIONS = [FIRST_VERSION, SECOND_VERSION].join();
 /** The links that a participant reads, separated by commas. A sender uses only those. */
 const LINKS = "dcps.links";
 const ZMQ_PORT = "dcps.zmq.port";

@@ -43,6 +43,8 @@ export class Outbox {
     private readonly envelope: Buffer,
     private readonly reactor: Reactor,
     private readonly out: MessageBuilder,
+    /** Whether messages are lost only while the link connects, and the peer then repeats what it last said. */
+    readonly isSteady: boolean,
   ) {
     this.#shortQueue = new ShortQueue(link);
   }
@@ -65,7 +67,7 @@ export class Outbox {
    * other, and again as the link comes up, so repeats would only slow a busy peer further.
    */
   get greetingPause(): number {
-    return this.link.isSteady ? STEADY_GREETING_PAUSE_MS : 0;
+    return this.isSteady ? STEADY_GREETING_PAUSE_MS : 0;
   }
 
   noteRoundTrip(ms: number): void {

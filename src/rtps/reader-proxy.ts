@@ -193,7 +193,7 @@ export class ReaderProxy implements DataSender {
 
   /** The reader asks for the whole history in answer to each greeting, and would get it as many times. */
   #answersAnotherGreeting(acknowledged: number, missing: readonly number[]): boolean {
-    if (!this.isReady || missing.length === 0 || !this.terms.outbox.link.isSteady) return false;
+    if (!this.isReady || missing.length === 0 || !this.terms.outbox.isSteady) return false;
     if (acknowledged > this.#acknowledged) this.#greetings = 0;
     return --this.#greetings > 0;
   }

@@ -52,8 +52,10 @@ export class Router implements SubmessageHandler {
     this.#parser = new MessageParser(prefix, this);
   }
 
-  openOutbox(link: Link, peer: GuidPrefix): Outbox {
-    return new Outbox(link, envelope(this.prefix, peer), this.reactor, this.#builder);
+  /** With `peerRepeats`, the peer is known to do as `greet` does. */
+  openOutbox(link: Link, peer: GuidPrefix, peerRepeats = false): Outbox {
+    const isSteady = peerRepeats && link.isSteady === true;
+    return new Outbox(link, envelope(this.prefix, peer), this.reactor, this.#builder, isSteady);
   }
 
   addWriter(writer: MatchedReaders): void {

@@ -30,3 +30,20 @@ export function linksTo(participant, addresses) {
   const [peer] = participant.context.discovery.peers.all;
   return new Set(addresses.map((address) => peer.outboxFor(false, [address]).link));
 }
+
+/** Has `edit` change, in place, each piece of every message that a simulated participant receives from now on. */
+export function editReceived(participant, edit) {
+  const { router } = participant.context;
+  const receive = router.receive.bind(router);
+  router.receive = (message, ...rest) => {
+    for (const piece of message) edit(piece);
+    receive(message, ...rest);
+  };
+}
+
+/** Has a simulated participant trust its new ZeroMQ links as it does real ones, which lose nothing once they are up. */
+export function trustZmqLinks(participant) {
+  const { transport } = participant.context.discovery;
+  const open = transport.openZmq.bind(transport);
+  transport.openZmq = (...where) => ({ ...open(...where), isSteady: true });
+}

@@ -1,0 +1,92 @@
+// What version 2 of the wire adds, and peers that do without it.
+import { milliseconds, seconds } from "dcps";
+import { SimulatedNetwork } from "dcps/testing";
+import { expect, test } from "vitest";
+import { domain, KEEP_ALL, lasting } from "../durability/support.js";
+import { editReceived, trustZmqLinks } from "../support/internals.js";
+import { join, LOSSLESS, range, takeData, takeSeqs } from "../support/simulation.js";
+import { BlobTypeSupport as type } from "../support/types.js";
+
+function replace(bytes, old, replacement) {
+  const at = bytes.indexOf(old);
+  if (at >= 0) bytes.set(replacement, at);
+}
+
+/** Two participants on links like real ones. `a` takes `b` to speak no version above `version`. */
+async function meeting(version) {
+  const network = new SimulatedNetwork();
+  const [a, b] = [await join(network, { type }), await join(network, { type })];
+  for (const { participant } of [a, b]) trustZmqLinks(participant);
+  if (version === 1) editReceived(a.participant, (piece) => replace(piece, "1,2\0", Buffer.from("1,1")));
+  const byZmqFrom = (node) => (message) => message.link === "zmq" && message.from === network.id_of(node.participant);
+  return { network, a, b, byZmqFrom, writer: a.writer(LOSSLESS), reader: b.reader(LOSSLESS) };
+}
+
+test("a peer of version 1, which does not repeat an answer that was lost, is soon greeted again", async () => {
+  const { network, b, byZmqFrom, writer, reader } = await meeting(1);
+  const stop = network.drop_all(byZmqFrom(b));
+  await network.run_for(milliseconds(5));
+  stop();
+  expect(network.dropped).not.toEqual([]);
+  await reader.wait_for_matched(1, milliseconds(200));
+  await writer.wait_for_matched(1, milliseconds(200));
+});
+
+test("a silent peer of version 2 is greeted again only after a second, but is not given up", async () => {
+  const { network, a, b, byZmqFrom, writer } = await meeting(2);
+  const stop = network.drop_all(byZmqFrom(b));
+  await network.run_for(milliseconds(5));
+  const greetings = [];
+  network.observe((message) => byZmqFrom(a)(message) && greetings.push(message));
+  await network.run_for(milliseconds(990));
+  expect(greetings).toEqual([]);
+  stop();
+  await writer.wait_for_matched(1, seconds(6));
+});
+
+test("a peer that answers several greetings is sent the history once", async () => {
+  const { network, a, byZmqFrom, writer } = await meeting(2);
+  a.writer({ user_data: { value: Buffer.from("needle") } });
+  const copies = [];
+  network.observe((message) => byZmqFrom(a)(message) && message.bytes.includes("needle") && copies.push(message));
+  await writer.wait_for_matched(1, seconds(1));
+  await network.run_for(seconds(1));
+  expect(copies).toHaveLength(1);
+});
+
+test.each([
+  [1, false],
+  [2, true],
+])("to a peer of version %i, samples of 100 kB share a part of a message: %s", async (version, share) => {
+  const { network, b, writer, reader } = await meeting(version);
+  await writer.wait_for_matched(1, seconds(1));
+  await network.run_for(milliseconds(10));
+  const lengths = [];
+  editReceived(b.participant, (piece) => lengths.push(piece.length));
+  for (const seq of range(20)) writer.write({ id: 0, seq, bytes: new Uint8Array(100_000) });
+  await writer.wait_for_acknowledgments(seconds(1));
+  expect(takeSeqs(reader)).toEqual(range(20));
+  expect(Math.max(...lengths) > 200_000).toBe(share);
+});
+
+test("a durability service passes on a long sample that its writer did not pad to whole words", async () => {
+  const { service, writer, reader, pass } = domain();
+  const bytes = new Uint8Array(70_001).fill(7);
+  const padded = type.serialize({ id: 0, seq: 0, bytes });
+  const sizeField = (size) => Buffer.from(Uint32Array.of(size).buffer);
+  editReceived(await service(), (piece) => {
+    replace(piece, sizeField(padded.length), sizeField(padded.length - 3));
+    // The fourth byte of a payload counts its padding.
+    replace(piece, padded.subarray(0, 8), [...padded.subarray(0, 3), 0]);
+  });
+  const source = await writer(lasting(KEEP_ALL, LOSSLESS), { type, qos: { network: { transport: "udp" } } });
+  for (const seq of range(2)) await source.writer.write({ id: 0, seq, bytes });
+  await source.participant.close();
+  await pass(0.5);
+  const late = await reader({}, { type });
+  await late.reader.wait_for_historical_data(seconds(5));
+  expect(takeData(late.reader).map((data) => [data.seq, Buffer.compare(data.bytes, bytes)])).toEqual([
+    [0, 0],
+    [1, 0],
+  ]);
+});
