@@ -1,0 +1,55 @@
+// The multicast group to which other vendors may send data, on real sockets.
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
+import { DomainParticipantFactory } from "dcps";
+import { expect, onTestFinished, test } from "vitest";
+import { systemNetwork } from "../../src/transport/system-network.js";
+import { newKeys } from "../security/support.js";
+
+const DOMAIN = 37;
+const BASE_PORT = 7400 + 250 * DOMAIN;
+const DATA_GROUP = { host: "239.255.0.1", port: BASE_PORT + 1 };
+
+async function bound(port) {
+  const socket = createSocket("udp4").bind(port, "127.0.0.1");
+  onTestFinished(() => void socket.close());
+  await once(socket, "listening");
+  return socket;
+}
+
+/** PID_DEFAULT_MULTICAST_LOCATOR, with its length, kind, port and address. */
+function locatorParameter({ host, port }) {
+  const address = Buffer.from(host.split(".").map(Number));
+  return Buffer.concat([Buffer.from(Uint32Array.of(0x0018_0048, 1, port, 0, 0, 0).buffer), address]);
+}
+
+test.each([
+  ["by default", true, () => ({})],
+  ["with multicast off", false, () => ({ multicast: false, peers: ["127.0.0.1"] })],
+  ["under security", false, async () => ({ security: await newKeys(2).then(([one, other]) => one.allowing(other)) })],
+])("%s, an announcement names the data group: %s", async (_, isNamed, settings) => {
+  const heard = once(await bound(BASE_PORT + 10), "message");
+  const network = { interface: "loopback", ...(await settings()) };
+  const participant = await DomainParticipantFactory.get_instance().create_participant(DOMAIN, { network });
+  onTestFinished(() => participant.close());
+  const [announcement] = await heard;
+  expect(announcement.includes(locatorParameter(DATA_GROUP))).toBe(isNamed);
+});
+
+test("what is sent to the data group arrives, and a host whose multicast has not is not invited", async () => {
+  const options = { domainId: DOMAIN, interfaces: ["loopback"], multicast: true, peers: [], zmq: false };
+  let onMessage;
+  const received = new Promise((resolve) => (onMessage = resolve));
+  const listener = { onMessage, onZmqReady() {}, onAddressesChanged() {} };
+  const transport = await systemNetwork.open({ ...options, guidPrefix: systemNetwork.newGuidPrefix() }, listener);
+  onTestFinished(() => transport.close());
+  expect([transport.dataGroupsFor("127.0.0.2"), transport.isGroupHeardAt("127.0.0.1")]).toEqual([[], false]);
+
+  const sender = createSocket("udp4").bind(0, "127.0.0.2");
+  onTestFinished(() => void sender.close());
+  await once(sender, "listening");
+  sender.setMulticastInterface("127.0.0.1");
+  sender.send("data", DATA_GROUP.port, DATA_GROUP.host);
+  expect(`${await received}`).toBe("data");
+  expect(transport.dataGroupsFor("127.0.0.2")).toEqual([DATA_GROUP]);
+});
