@@ -1,6 +1,7 @@
 // A keep-all writer holds runs of small samples as one record, which readers may need only a part of.
-import { milliseconds, seconds } from "dcps";
+import { HANDLE_NIL, milliseconds, seconds } from "dcps";
 import { expect, test } from "vitest";
+import { editReceived } from "../support/internals.js";
 import { collector, join, LOSSLESS, matchedPair, range, takeSeqs } from "../support/simulation.js";
 
 const lossless = { writer: LOSSLESS, reader: LOSSLESS };
@@ -53,4 +54,28 @@ test("requests that cross the repair of a bundle do not have it sent again", asy
   expect(seqsOf(listener).sort((a, b) => a - b)).toEqual(range(206));
   expect(network.dropped).toHaveLength(1);
   expect(copies).toHaveLength(2);
+});
+
+test.each(["INFO_TS", "DATA"])("a big-endian %s in a run of little-endian samples is read as such", async (swapped) => {
+  const { b, writer, reader } = await matchedPair(lossless);
+  const marker = Buffer.from("flip");
+  let edits = 0;
+  editReceived(b.participant, (piece) => {
+    // The id follows 12 bytes of INFO_TS, 24 of DATA and 4 of the payload's header.
+    const start = piece.indexOf(marker) - 40;
+    if (start < 0) return;
+    const submessage = piece.subarray(swapped === "DATA" ? start + 12 : start);
+    submessage[1] &= ~1;
+    submessage.subarray(2, swapped === "DATA" ? 8 : 4).swap16();
+    (swapped === "DATA" ? submessage.subarray(16, 24) : submessage.subarray(4, 12)).swap32();
+    edits++;
+  });
+  for (const seq of range(3)) {
+    const sample = { id: seq === 1 ? marker.readUInt32LE() : 0, seq };
+    await writer.write_w_timestamp(sample, HANDLE_NIL, { sec: 1000 + seq, nanosec: 5 });
+  }
+  await writer.wait_for_acknowledgments(seconds(1));
+  const taken = reader.take().map(({ data, info }) => [data.seq, info.source_timestamp]);
+  expect(taken.sort()).toEqual(range(3).map((seq) => [seq, { sec: 1000 + seq, nanosec: 5 }]));
+  expect([edits, writer.get_statistics().repairs]).toEqual([1, 0]);
 });

@@ -90,3 +90,17 @@ test("a durability service passes on a long sample that its writer did not pad t
     [1, 0],
   ]);
 });
+
+test("a long DATA that states a length past the end of its part is dropped, and repaired", async () => {
+  const { network, b, writer, reader } = await meeting(2);
+  await writer.wait_for_matched(1, seconds(1));
+  await network.run_for(milliseconds(10));
+  const extraFlagsAt = 16;
+  let edits = 0;
+  editReceived(b.participant, (piece) => {
+    if (piece.length > 100_000 && edits++ === 0) piece.writeUInt16LE(0xffff, extraFlagsAt);
+  });
+  await writer.write({ id: 0, seq: 0, bytes: new Uint8Array(100_000) });
+  await writer.wait_for_acknowledgments(seconds(1));
+  expect([takeSeqs(reader), writer.get_statistics().repairs]).toEqual([[0], 1]);
+});
