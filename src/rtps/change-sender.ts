@@ -112,7 +112,7 @@ export class ChangeSender {
     }
   }
 
-  /** Writes `first` and the changes that follow it in the same batch, as far as they fit in one message. */
+  /** Writes `first` and the changes that follow it in the same batch, as far as they fit in one message and one piece. */
   #writeRun(out: MessageBuilder, first: Change, limit: number, through: number): void {
     if (sizeOf(first) > out.room) out.send();
     const end = first.start + Math.min(out.room, limit - out.cost);

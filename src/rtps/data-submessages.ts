@@ -24,7 +24,7 @@ export function needsFragments(change: Change, link: Link, isOutranked = false):
 }
 
 /** Whether the DATA is too long to state its length in its header. */
-export function isLong(change: EncodedChange): boolean {
+function isLong(change: EncodedChange): boolean {
   return bodyBytes(change) > MAX_SUBMESSAGE_BODY_BYTES;
 }
 

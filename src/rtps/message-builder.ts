@@ -128,6 +128,7 @@ export class MessageBuilder {
     return this.#position - size;
   }
 
+  /** What follows goes in another piece, where a DATA that states no length ends. */
   endPiece(): void {
     if (this.#position > this.#pieceStart) this.#pieces.push(this.bytes.subarray(this.#pieceStart, this.#position));
     this.#pieceStart = this.#position;

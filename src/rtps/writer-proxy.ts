@@ -13,6 +13,8 @@ import type { WaitingRoom } from "./waiting-room.js";
 const MAX_WAITING_BYTES = 64 * 1024 * 1024;
 const FIRST_REQUEST_PERIOD_MS = 50;
 const LONGEST_REQUEST_PERIOD_MS = 2000;
+/** A writer that knows of us keeps greeting, so on a steady link a further request is only a last resort. */
+const GREETING_PAUSES_PER_REQUEST = 5;
 
 /** Takes one writer's changes, in order and once each. */
 export interface ChangeSink {
@@ -77,8 +79,8 @@ export class WriterProxy implements ControlSender {
     this.#room = waitingRoom;
     this.#buffer = new ReorderBuffer(waitingRoom, MAX_WAITING_BYTES);
     this.#reassembly = new Reassembly(waitingRoom, MAX_WAITING_BYTES, terms.reliable);
-    this.#requestTimer = new Timer(reactor, () => this.greet());
-    this.greet();
+    this.#requestTimer = new Timer(reactor, () => this.#requestHeartbeat());
+    this.#requestHeartbeat();
   }
 
   /** Whether all that was written before the match has come, or been given up. */
@@ -87,12 +89,13 @@ export class WriterProxy implements ControlSender {
   }
 
   /** Asks for a heartbeat, again and again, until the first one comes. */
-  greet(): void {
+  #requestHeartbeat(): void {
     if (this.joinedAfter !== undefined || !this.#answers()) return;
     const { outbox } = this.terms;
     outbox.offerControl(this);
-    // A writer that knows of us keeps greeting, so on a steady link this is only a last resort.
-    this.#requestTimer.set(this.#reactor.clock.now() + this.#requestPeriod + 5 * outbox.greetingPause);
+    this.#requestTimer.set(
+      this.#reactor.clock.now() + this.#requestPeriod + GREETING_PAUSES_PER_REQUEST * outbox.greetingPause,
+    );
     this.#requestPeriod = Math.min(2 * this.#requestPeriod, LONGEST_REQUEST_PERIOD_MS);
   }
 
