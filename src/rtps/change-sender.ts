@@ -27,7 +27,9 @@ export class ChangeSender {
   /** The last change written before the reader matched. Of those, only a durable reader gets any: the history. */
   joinedAfter: number;
   readonly #requests = new Map<number, Set<number> | typeof WHOLE_CHANGE>();
+  /** The change numbered `nextUnsent`, while it leaves in fragments. */
   #transfer: FragmentTransfer | undefined;
+  #repair: FragmentTransfer | undefined;
   #sinceMessageEnd = 0;
 
   constructor(
@@ -45,8 +47,13 @@ export class ChangeSender {
     return Math.max(this.nextUnsent - 1, this.#transfer?.change.sn ?? 0);
   }
 
+  /** The first fragment of `nextUnsent` that has not left, if any other has. */
+  get nextFragment(): number | undefined {
+    return this.#transfer?.nextNumber;
+  }
+
   hasWork(through: number): boolean {
-    return this.nextUnsent <= through || this.#requests.size > 0 || this.#transfer !== undefined;
+    return this.nextUnsent <= through || this.#requests.size > 0 || this.#repair !== undefined;
   }
 
   request(sn: number): void {
@@ -54,37 +61,28 @@ export class ChangeSender {
   }
 
   requestFragments(sn: number, numbers: readonly number[]): void {
-    if (!this.#requests.has(sn)) this.#requests.set(sn, new Set());
-    for (const number of numbers) this.#requests.get(sn)?.add(number);
+    const firstUnsent = sn < this.nextUnsent ? Infinity : (this.nextFragment ?? 0);
+    const sent = numbers.filter((number) => number < firstUnsent);
+    if (sent.length > 0 && !this.#requests.has(sn)) this.#requests.set(sn, new Set());
+    for (const number of sent) this.#requests.get(sn)?.add(number);
   }
 
   /** The reader needs nothing below `sn`. */
   skipBelow(sn: number): void {
     this.nextUnsent = Math.max(this.nextUnsent, sn);
     if (this.#transfer && this.#transfer.change.sn < sn) this.#transfer = undefined;
+    if (this.#repair && this.#repair.change.sn < sn) this.#repair = undefined;
     for (const requested of this.#requests.keys()) if (requested < sn) this.#requests.delete(requested);
   }
 
   /** Writes repairs until `out.cost` reaches `limit`, and tells `onRepair` of each: of a bundle, by its last number. */
   writeRepairs(out: MessageBuilder, limit: number, onRepair: (sn: number) => void): void {
-    this.#continueTransfer(out, limit);
+    this.#continueRepair(out, limit);
     for (const [sn, fragments] of this.#requests) {
       if (out.cost >= limit) return;
       if (!this.#requests.delete(sn)) continue;
-      const change = this.log.get(sn);
-      if (!change || change.superseded || !this.#isOwed(change)) {
-        this.#writeGapFrom(out, sn);
-        onRepair(sn);
-        continue;
-      }
-      if (needsFragments(change, this.link)) {
-        this.#transfer = new FragmentTransfer(change, this.link, fragments);
-        this.#continueTransfer(out, limit);
-      } else {
-        writeDirected(out, change, this.ids.readerId);
-        for (let other = firstSnOf(change); other <= change.sn; other++) this.#requests.delete(other);
-      }
-      onRepair(change.sn);
+      onRepair(this.#answer(out, sn, fragments));
+      this.#continueRepair(out, limit);
     }
   }
 
@@ -94,7 +92,8 @@ export class ChangeSender {
    */
   writeNew(out: MessageBuilder, limit: number, through: number, isOnlyReader: boolean, isOutranked: boolean): void {
     if (out.isEmpty) this.#sinceMessageEnd = 0;
-    while (this.nextUnsent <= through && out.cost < limit && !this.#transfer) {
+    this.#continueTransfer(out, limit);
+    while (this.nextUnsent <= through && out.cost < limit) {
       const change = this.#nextOwed(this.nextUnsent, through);
       const sn = change ? firstSnOf(change) : through + 1;
       if (sn > this.nextUnsent && this.terms.reliable) writeGap(out, this.ids, this.nextUnsent, sn);
@@ -134,12 +133,30 @@ export class ChangeSender {
   }
 
   #continueTransfer(out: MessageBuilder, limit: number): void {
-    const transfer = this.#transfer;
-    if (!transfer) return;
-    while (!transfer.isDone && out.cost < limit) transfer.writeNext(out, this.ids.readerId);
-    if (!transfer.isDone) return;
+    if (!this.#transfer?.writeUntil(limit, out, this.ids.readerId)) return;
+    this.nextUnsent = this.#transfer.change.sn + 1;
     this.#transfer = undefined;
-    this.nextUnsent = Math.max(this.nextUnsent, transfer.change.sn + 1);
+  }
+
+  #continueRepair(out: MessageBuilder, limit: number): void {
+    if (this.#repair?.writeUntil(limit, out, this.ids.readerId)) this.#repair = undefined;
+  }
+
+  /** Writes a repair or a GAP, or starts a repair in fragments. Gives the last number that a repair covers. */
+  #answer(out: MessageBuilder, sn: number, fragments: Set<number> | undefined): number {
+    const change = this.log.get(sn);
+    if (sn === this.#transfer?.change.sn) {
+      this.#repair = new FragmentTransfer(this.#transfer.change, this.link, fragments);
+    } else if (!change || change.superseded || !this.#isOwed(change)) {
+      this.#writeGapFrom(out, sn);
+    } else if (needsFragments(change, this.link)) {
+      this.#repair = new FragmentTransfer(change, this.link, fragments);
+    } else {
+      writeDirected(out, change, this.ids.readerId);
+      for (let other = firstSnOf(change); other <= change.sn; other++) this.#requests.delete(other);
+      return change.sn;
+    }
+    return sn;
   }
 
   /** One GAP covers the whole run that cannot be repaired, however far it goes beyond what was asked for. */

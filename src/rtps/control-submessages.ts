@@ -11,6 +11,13 @@ export function writeHeartbeat(out: MessageBuilder, ids: Addressed, first: numbe
   out.view.setInt32(at + 8, out.nextCount(), true);
 }
 
+/** Tells the reader that the fragments of `sn` up to `lastFragment` are there to be asked for. */
+export function writeHeartbeatFrag(out: MessageBuilder, ids: Addressed, sn: number, lastFragment: number): void {
+  const at = begin(out, Submessage.HEARTBEAT_FRAG, 0, ids, sn, 8);
+  out.view.setUint32(at, lastFragment, true);
+  out.view.setInt32(at + 4, out.nextCount(), true);
+}
+
 /** Tells the reader that the changes from `start` up to `end` will not come. */
 export function writeGap(out: MessageBuilder, ids: Addressed, start: number, end: number): void {
   const at = begin(out, Submessage.GAP, 0, ids, start, 12);

@@ -60,13 +60,17 @@ export class FragmentTransfer {
       : Array.from({ length: total }, (_, index) => total - index);
   }
 
-  get isDone(): boolean {
+  get nextNumber(): number | undefined {
+    return this.#numbers.at(-1);
+  }
+
+  /** Writes fragments until `out.cost` reaches `limit`. Tells whether all have left. */
+  writeUntil(limit: number, out: MessageBuilder, readerId: EntityId): boolean {
+    while (out.cost < limit && this.#numbers.length > 0) this.#write(out, this.#numbers.pop() as number, readerId);
     return this.#numbers.length === 0;
   }
 
-  writeNext(out: MessageBuilder, readerId: EntityId): void {
-    const number = this.#numbers.pop();
-    if (number === undefined) return;
+  #write(out: MessageBuilder, number: number, readerId: EntityId): void {
     const { bytes, start, end, inlineQosBytes } = this.change;
     const inlineQos = start + CHANGE_HEADER_BYTES;
     const from = inlineQos + inlineQosBytes + (number - 1) * this.#fragmentSize;

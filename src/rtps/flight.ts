@@ -6,6 +6,8 @@ interface Mark {
   readonly cost: number;
   readonly sentThrough: number;
   readonly repairedThrough: number;
+  /** The fragment of `sentThrough` that was named with the heartbeat, and had not left. */
+  readonly bait: number | undefined;
 }
 
 /**
@@ -21,6 +23,7 @@ export class Flight {
   answeredThrough = 0;
   #marks: Mark[] = [];
   #repairedThrough = 0;
+  #lastAnswered: Mark | undefined;
   #lastExpired: Mark | undefined;
   #lastBase = 0;
   /** Since all was last answered for. Heartbeats may be lost too, and then an answer is timed against the wrong one. */
@@ -48,8 +51,8 @@ export class Flight {
     return sn <= this.#repairedThrough || this.#marks.some((mark) => sn <= mark.repairedThrough);
   }
 
-  mark(sentThrough: number, now: number): void {
-    this.#marks.push({ sentAt: now, cost: this.unmarked, sentThrough, repairedThrough: this.#repairedThrough });
+  mark(sentThrough: number, bait: number | undefined, now: number): void {
+    this.#marks.push({ sentAt: now, cost: this.unmarked, sentThrough, repairedThrough: this.#repairedThrough, bait });
     this.unmarked = this.#repairedThrough = 0;
   }
 
@@ -62,11 +65,17 @@ export class Flight {
     const answered = late ?? mark;
     if (answered && !this.#hasLost) outbox.noteRoundTrip(now - answered.sentAt);
     while (mark) {
-      outbox.release(mark.cost);
-      this.answeredThrough = mark.sentThrough;
+      this.#release(mark);
       mark = (this.#marks[0]?.sentThrough ?? Infinity) < base ? this.#marks.shift() : undefined;
     }
     if (!this.awaitsAnswer && base > this.answeredThrough) this.#hasLost = false;
+  }
+
+  /** A request for a bait, which follows an ACKNACK, does name its heartbeat. Tells whether this is one. */
+  answerBait(sn: number, fragment: number | undefined): boolean {
+    const isNamed = (mark?: Mark) => fragment !== undefined && mark?.sentThrough === sn && mark.bait === fragment;
+    for (const mark of this.#marks.splice(0, this.#marks.findIndex(isNamed) + 1)) this.#release(mark);
+    return isNamed(this.#lastAnswered);
   }
 
   /** Gives up waiting for the answers. */
@@ -84,6 +93,12 @@ export class Flight {
     this.outbox.release(this.unmarked);
     this.unmarked = this.overdue = this.#repairedThrough = 0;
     this.#lastExpired = undefined;
+  }
+
+  #release(mark: Mark): void {
+    this.outbox.release(mark.cost);
+    this.answeredThrough = mark.sentThrough;
+    this.#lastAnswered = mark;
   }
 
   /** On a slow link, answers come after their marks have expired. Credited to newer marks, they would let a queue grow. */

@@ -32,6 +32,7 @@ export const Submessage = {
   INFO_SRC: 0x0c,
   INFO_DST: 0x0e,
   NACK_FRAG: 0x12,
+  HEARTBEAT_FRAG: 0x13,
   DATA: 0x15,
   DATA_FRAG: 0x16,
 } as const;

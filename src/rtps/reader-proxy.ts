@@ -1,7 +1,7 @@
 import type { Reactor } from "../base/reactor.js";
 import { Timer } from "../base/timers.js";
 import { ChangeSender, type Changes, type SendingTerms } from "./change-sender.js";
-import { writeHeartbeat } from "./control-submessages.js";
+import { writeHeartbeat, writeHeartbeatFrag } from "./control-submessages.js";
 import { Flight } from "./flight.js";
 import type { MessageBuilder } from "./message-builder.js";
 import type { ControlSender, DataSender, Outbox } from "./outbox.js";
@@ -128,7 +128,7 @@ export class ReaderProxy implements DataSender {
     }
     const acknowledged = Math.min(base - 1, this.writer.log.lastSn);
     if (this.#answersAnotherGreeting(acknowledged, missing)) return;
-    // In the middle of a large sample no answer shows progress, and Cyclone then answers only every 10 ms.
+    // In the middle of a large sample no answer shows progress.
     const isWanting = missing.length > 0 || this.#sender.hasWork(this.writer.published);
     if (!this.isReady || acknowledged > this.#acknowledged || isWanting) this.#backoff = 1;
     this.isReady = true;
@@ -148,9 +148,10 @@ export class ReaderProxy implements DataSender {
   }
 
   onNackFrag({ sn, missing }: NackFrag): void {
-    if (!this.#shouldRepair(sn)) return;
+    const lost = this.#flight.answerBait(sn, missing.at(-1)) ? missing.slice(0, -1) : missing;
+    if (!this.#shouldRepair(sn, true)) return;
     this.#backoff = 1;
-    this.#sender.requestFragments(sn, missing);
+    this.#sender.requestFragments(sn, lost);
     this.wake();
   }
 
@@ -198,11 +199,12 @@ export class ReaderProxy implements DataSender {
     return --this.#greetings > 0;
   }
 
-  #shouldRepair(sn: number): boolean {
-    const { nextUnsent, joinedAfter } = this.#sender;
-    if (!this.terms.reliable || sn >= nextUnsent || this.#flight.isRepairing(sn)) return false;
+  #shouldRepair(sn: number, inPart = false): boolean {
+    const { nextUnsent, startedThrough, joinedAfter } = this.#sender;
+    if (!this.terms.reliable || this.#flight.isRepairing(sn)) return false;
+    if (sn > joinedAfter) return inPart ? sn <= startedThrough : sn < nextUnsent;
     // Heartbeats name the whole history before it is sent, so the reader also asks for what is on its way.
-    return sn > joinedAfter || sn <= this.#flight.answeredThrough || !this.#flight.awaitsAnswer;
+    return sn < nextUnsent && (sn <= this.#flight.answeredThrough || !this.#flight.awaitsAnswer);
   }
 
   readonly #noteRepair = (sn: number) => {
@@ -239,13 +241,25 @@ export class ReaderProxy implements DataSender {
 
   #writeHeartbeat(out: MessageBuilder): void {
     const { answers } = this.terms;
+    const bait = this.#writeBait(out);
     this.#writeRange(out, answers ? 0 : Flag.FINAL);
     this.#wantsAnswer = false;
     if (!answers) return;
     if (!this.isReady) this.#greetings = Math.min(Math.max(this.#greetings, 0) + 1, MAX_GREETINGS_ANSWERED);
     this.#heartbeatAt = this.#lastExchangeAt = this.reactor.now;
-    this.#flight.mark(this.#sender.startedThrough, this.reactor.now);
+    this.#flight.mark(this.#sender.startedThrough, bait, this.reactor.now);
     this.#setTimer();
+  }
+
+  /**
+   * Within a large sample, names one fragment more than has left. Cyclone asks for a missing fragment at once,
+   * but with no new sample to acknowledge it answers only every 10 ms.
+   */
+  #writeBait(out: MessageBuilder): number | undefined {
+    const { nextUnsent, nextFragment } = this.#sender;
+    if (nextFragment === undefined || !this.terms.reliable || this.terms.isDcps) return undefined;
+    writeHeartbeatFrag(out, this.#ids, nextUnsent, nextFragment);
+    return nextFragment;
   }
 
   #period(): number {

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { buildPeers } from "./build-peers.js";
-import { FAST, OURS, Program, twoHosts } from "./peer.js";
+import { bothMatched, CYCLONE, FAST, OURS, Program, twoHosts } from "./peer.js";
 
 const SUBMESSAGES = { ACKNACK: 0x06, HEARTBEAT: 0x07, GAP: 0x08, NACK_FRAG: 0x12, DATA: 0x15, DATA_FRAG: 0x16 };
 
@@ -37,6 +37,11 @@ async function capture(side, other) {
   };
 }
 
+/** Every value of a numeric field, in the packets that pass a filter. */
+function numbers(packets, filter, field) {
+  return packets(filter, "-T", "fields", "-e", field).flatMap((line) => line.split(",").map(Number));
+}
+
 test("tshark decodes every kind of message that we send, with nothing malformed", async (context) => {
   const [near, far] = twoHosts(context);
   const finish = await capture(near, far);
@@ -62,8 +67,30 @@ test("tshark decodes every kind of message that we send, with nothing malformed"
 
   const packets = await finish();
   expect(packets("_ws.malformed || _ws.expert.severity >= warning || (!rtps && udp.dstport >= 7400)")).toEqual([]);
-  const sent = packets("rtps", "-T", "fields", "-e", "rtps.sm.id").flatMap((line) => line.split(",").map(Number));
+  const sent = numbers(packets, "rtps", "rtps.sm.id");
   expect(Object.keys(SUBMESSAGES).filter((name) => !sent.includes(SUBMESSAGES[name]))).toEqual([]);
+});
+
+test("Cyclone answers within a large sample, and gets a lost fragment before the rest has left", async (context) => {
+  const [near, far] = twoHosts(context);
+  const finish = await capture(near, far);
+  const [writer, reader] = [near.start(OURS), far.start(CYCLONE)];
+  await Promise.all([writer.create("writer"), reader.create("reader")]);
+  await bothMatched(writer, reader);
+  // The 100th of every 10,000 full datagrams.
+  far.host.drop("udp length > 1200 numgen inc mod 10000 == 99");
+  await writer.send("write a 1 2000000", "flush");
+  expect(await reader.samples(1)).toEqual(["a 1"]);
+  expect(far.host.dropped).toBe(1);
+
+  const packets = await finish();
+  expect(packets("_ws.malformed")).toEqual([]);
+  expect(packets(`ip.src == ${far.address} && rtps.sm.id == ${SUBMESSAGES.NACK_FRAG}`).length).toBeGreaterThan(10);
+  const sent = numbers(packets, `ip.src == ${near.address} && rtps.data_frag.number`, "rtps.data_frag.number");
+  const last = Math.max(...sent);
+  expect(sent.slice(0, sent.indexOf(last)).filter((number) => number === 100)).toHaveLength(2);
+  // Most of what Cyclone asks for is on its way, and is not sent again.
+  expect(sent.length - last).toBeLessThan(10);
 });
 
 test("a 40-character key that Fast DDS disposes by its hash alone is disposed", async (context) => {
