@@ -3,7 +3,11 @@ import type { Reactor } from "../base/reactor.js";
 import { timeOf, toMilliseconds } from "../base/time.js";
 import { Schedule, timeAfter } from "../base/timers.js";
 import type { DataReaderQos } from "../qos/entity-qos.js";
-import { BY_SOURCE_TIMESTAMP_DESTINATIONORDER_QOS, EXCLUSIVE_OWNERSHIP_QOS } from "../qos/policies.js";
+import {
+  BY_SOURCE_TIMESTAMP_DESTINATIONORDER_QOS,
+  EXCLUSIVE_OWNERSHIP_QOS,
+  RELIABLE_RELIABILITY_QOS,
+} from "../qos/policies.js";
 import { DISPOSED, UNREGISTERED } from "../rtps/protocol.js";
 import { isInSourceOrder, owns, register, unregister } from "./arbitration.js";
 import { Deadlines } from "./deadlines.js";
@@ -35,6 +39,7 @@ export interface CacheListener {
 export class ReaderCache {
   readonly store: SampleStore;
   readonly limits: CacheLimits;
+  readonly #reliable: boolean;
   readonly #exclusive: boolean;
   readonly #bySourceTimestamp: boolean;
   readonly #deadlines: Deadlines;
@@ -51,6 +56,7 @@ export class ReaderCache {
     private readonly listener: CacheListener,
   ) {
     this.limits = cacheLimits(qos, maxBytes);
+    this.#reliable = qos.reliability.kind === RELIABLE_RELIABILITY_QOS;
     this.#exclusive = qos.ownership.kind === EXCLUSIVE_OWNERSHIP_QOS;
     this.#bySourceTimestamp = qos.destination_order.kind === BY_SOURCE_TIMESTAMP_DESTINATIONORDER_QOS;
     this.store = new SampleStore(reactor, (instance) => this.#afterDropping(instance));
@@ -94,6 +100,7 @@ export class ReaderCache {
     if (arrival.status === 0) return counts ? this.#addSample(arrival, instance, expiresAt, now) : NOT_REJECTED;
     if (counts && arrival.status & DISPOSED) {
       this.#noteOrder(arrival, instance);
+      this.#settleWithheld(instance, now);
       this.#endLife(instance, NOT_ALIVE_DISPOSED_INSTANCE_STATE, arrival, now);
     }
     if (arrival.status & UNREGISTERED) this.#unregister(instance, arrival, now);
@@ -197,6 +204,14 @@ export class ReaderCache {
     this.#separations.move(withheld.slot, now + Math.max(this.#separation, 1));
   }
 
+  /** TBF-2 owes a reliable reader the last value. After the change of state it would revive the instance, so it goes now. */
+  #settleWithheld(instance: ReaderInstance, now: number): void {
+    const { withheld } = instance;
+    this.#dropWithheld(instance);
+    if (this.#reliable && withheld && withheld.expiresAt > now)
+      this.#store(withheld.arrival, instance, withheld.expiresAt, now);
+  }
+
   #dropWithheld(instance: ReaderInstance): void {
     this.#separations.remove(instance.withheld?.slot);
     instance.withheld = undefined;
@@ -213,14 +228,13 @@ export class ReaderCache {
   #unregister(instance: ReaderInstance, arrival: Arrival, now: number): void {
     unregister(instance, arrival.source);
     if (instance.registrations.length > 0) return;
-    this.#dropWithheld(instance);
+    this.#settleWithheld(instance, now);
     if (instance.state === ALIVE_INSTANCE_STATE)
       this.#endLife(instance, NOT_ALIVE_NO_WRITERS_INSTANCE_STATE, arrival, now);
     this.forgetIfUnused(instance);
   }
 
   #endLife(instance: ReaderInstance, state: InstanceStateKind, arrival: Arrival, now: number): void {
-    this.#dropWithheld(instance);
     if (instance.state === state) return;
     this.store.setStates(instance, instance.view, state);
     arrival.data = undefined;
