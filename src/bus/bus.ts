@@ -2,6 +2,7 @@ import { EventEmitter } from "eventemitter3";
 import { durationArgument } from "../base/time.js";
 import { formatValue } from "../config/check.js";
 import { suggestion } from "../config/nearest-name.js";
+import { emitError, emitSafely } from "../dcps/infrastructure/callbacks.js";
 import {
   type CloseResult,
   DdsError,
@@ -33,7 +34,7 @@ export interface BusEvents {
   "node-up": (node: NodeInfo) => void;
   /** A node has closed, or has been silent for its `lease_duration`. */
   "node-down": (node: NodeInfo) => void;
-  /** The receiver threw or rejected, or a handler of another event threw. With no handler, that is an uncaught exception. */
+  /** The receiver, or a handler of another event, threw or rejected. With no handler, that is an uncaught exception. */
   error: (error: unknown) => void;
 }
 
@@ -177,19 +178,13 @@ export class Bus extends EventEmitter<BusEvents> {
     if (this.#closing) throw new DdsError(RETCODE_ALREADY_DELETED, `The node ${formatValue(this.name)} is closed.`);
   }
 
-  /** The directory is part way through samples that it has taken, so a handler that throws must not stop it. */
+  /** The directory is part way through samples that it has taken, so a handler that fails must not stop it. */
   #announce(event: NodeEvent, node: NodeInfo): void {
-    try {
-      this.emit(event, structuredClone(node));
-    } catch (error) {
-      this.#report(error);
-    }
+    emitSafely(this, event, [structuredClone(node)], this.#listener.onError);
   }
 
-  /** On a tick of its own, so that neither a handler that throws nor the lack of one can stop delivery. */
+  /** On a tick of its own, so that no handler runs in the middle of delivery. */
   #report(error: unknown): void {
-    process.nextTick(() => {
-      if (!this.emit("error", error)) throw error;
-    });
+    process.nextTick(() => emitError(this, error));
   }
 }

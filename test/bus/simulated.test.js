@@ -233,6 +233,23 @@ describe("the table of nodes", () => {
     expect(errors.sort()).toEqual(["east", "west"]);
   });
 
+  test("runs each handler on its own, with its context, and reports one that rejects", async () => {
+    const { network, node } = world();
+    const watcher = await node("watcher", []);
+    const [errors, seen] = [[], []];
+    watcher.on("error", ({ message }) => errors.push(message));
+    watcher.on("node-up", () => {
+      throw new Error("thrown");
+    });
+    watcher.once("node-up", () => Promise.reject(new Error("rejected")));
+    watcher.on("node-up", Array.prototype.push, seen);
+    await node("east", []);
+    await node("west", []);
+    await network.run_for(seconds(1));
+    expect(seen.map(({ name }) => name)).toEqual(["east", "west"]);
+    expect(errors.sort()).toEqual(["rejected", "thrown", "thrown"]);
+  });
+
   test("shows a node once when it restarts within its old lease", async () => {
     const { network, participants, node } = world();
     const [watcher] = [await node("watcher", []), await node("radar", ["old"])];

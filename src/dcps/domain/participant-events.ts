@@ -1,13 +1,6 @@
-import { takeHandlers } from "../infrastructure/emitter.js";
-import { callSafely } from "../infrastructure/listener-slot.js";
+import { emitError } from "../infrastructure/callbacks.js";
 import type { DomainParticipant } from "./participant.js";
 import type { RuntimeListener } from "./runtime.js";
-
-function throwUncaught(error: unknown): void {
-  process.nextTick(() => {
-    throw error;
-  });
-}
 
 /** Passes what happens beneath a participant to its parts. Nothing happens before the participant exists. */
 export function runtimeListener(participant: () => DomainParticipant): RuntimeListener {
@@ -35,10 +28,6 @@ export function runtimeListener(participant: () => DomainParticipant): RuntimeLi
         `The domain has more than network.limits.${limit} (${context.limits[limit]}), and the rest go unseen.`,
       );
     },
-    onError(error) {
-      const handlers = takeHandlers(participant(), "error");
-      for (const handler of handlers) callSafely(handler, participant(), [error], throwUncaught);
-      if (handlers.length === 0) throwUncaught(error);
-    },
+    onError: (error) => emitError(participant(), error),
   };
 }

@@ -15,11 +15,3 @@ export interface Emitter<Events> {
 }
 
 export const Emitter = EventEmitter as unknown as new <Events>() => Emitter<Events>;
-
-/** @internal Gives the handlers to call for one event, so that each can be called on its own and fail on its own. */
-export function takeHandlers(emitter: Emitter<unknown>, event: string): ((...args: unknown[]) => unknown)[] {
-  const source = emitter as EventEmitter;
-  const handlers = source.listeners(event);
-  for (const handler of handlers) source.removeListener(event, handler, undefined, true);
-  return handlers;
-}

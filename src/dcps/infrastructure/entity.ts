@@ -1,10 +1,11 @@
 import { DdsError, RETCODE_ALREADY_DELETED, RETCODE_NOT_ENABLED } from "../../base/errors.js";
 import { type InstanceHandle_t, newHandle } from "../../base/handles.js";
 import { checkArgument, checkPrecondition } from "./arguments.js";
+import { callSafely, emitSafely } from "./callbacks.js";
 import { StatusCondition } from "./conditions.js";
 import type { Context } from "./context.js";
-import { Emitter, takeHandlers } from "./emitter.js";
-import { callSafely, ListenerSlot } from "./listener-slot.js";
+import { Emitter } from "./emitter.js";
+import { ListenerSlot } from "./listener-slot.js";
 import { STATUS_OF_EVENT, type StatusEvent } from "./listeners.js";
 import type { StatusKind, StatusMask } from "./statuses.js";
 import { Waiters } from "./waiters.js";
@@ -176,8 +177,7 @@ export abstract class Entity<Events = unknown, Listener extends object = object>
     const { reportError } = this.context;
     const callback = this.#callback(event);
     if (callback) callSafely(callback, this.#slot.listener, args, reportError);
-    if (this.listenerCount(event) === 0) return;
-    for (const handler of takeHandlers(this, event)) callSafely(handler, this, args, reportError);
+    emitSafely(this, event, args, reportError);
   }
 
   /** @internal Wakes whatever waits on this entity. The listeners of all its changed statuses go first (COND-7). */

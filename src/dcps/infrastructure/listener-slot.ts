@@ -1,9 +1,7 @@
-import { isPromise } from "node:util/types";
 import { checkArgument, checkMask } from "./arguments.js";
+import type { Callback } from "./callbacks.js";
 import { STATUS_OF_EVENT, type StatusEvent } from "./listeners.js";
 import type { StatusKind, StatusMask } from "./statuses.js";
-
-type Callback = (...args: unknown[]) => unknown;
 
 /** Made once, as V8 takes long to look up a property by a name that was just put together. */
 const CALLBACK_NAMES = Object.fromEntries(
@@ -42,20 +40,5 @@ export class ListenerSlot {
   callback(event: StatusEvent): Callback | undefined {
     const callback = (this.listener as Record<string, unknown> | undefined)?.[CALLBACK_NAMES[event]];
     return typeof callback === "function" ? (callback as Callback) : undefined;
-  }
-}
-
-/** Calls a user's function. Whatever it throws or rejects with goes to `onError`, and harms nothing. */
-export function callSafely(
-  callback: Callback,
-  self: unknown,
-  args: unknown[],
-  onError: (error: unknown) => void,
-): void {
-  try {
-    const result = callback.apply(self, args);
-    if (result !== undefined && isPromise(result)) result.catch(onError);
-  } catch (error) {
-    onError(error);
   }
 }
