@@ -1,9 +1,10 @@
 import type { IToken, Lexer } from "chevrotain";
 import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
+import { loadChevrotain } from "../base/parser-library.js";
 import { formatValue } from "../config/check.js";
 import { createGrammar, type Grammar } from "./grammar.js";
 import { ExpressionMistake, withPosition } from "./syntax.js";
-import { createTokens, loadChevrotain } from "./tokens.js";
+import { createTokens } from "./tokens.js";
 
 const MAX_EXPRESSION_LENGTH = 65_536;
 const MAX_NESTING = 100;

@@ -1,16 +1,8 @@
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
 import type { TokenType } from "chevrotain";
+import type { Chevrotain } from "../base/parser-library.js";
 import { NUMBER, STRING } from "./syntax.js";
 
-export type Chevrotain = typeof import("chevrotain");
 export type Tokens = ReturnType<typeof createTokens>;
-
-/** The package's one-file build. Its main entry is some 700 modules, and would hold the event loop for 350 ms. */
-export function loadChevrotain(): Chevrotain {
-  const require = createRequire(import.meta.url);
-  return require(join(dirname(require.resolve("chevrotain")), "../chevrotain.mjs"));
-}
 
 /** In the order in which the lexer tries them. */
 export function createTokens({ createToken, Lexer }: Chevrotain) {
