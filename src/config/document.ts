@@ -1,14 +1,11 @@
-import { createReadStream } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
 import { findMistake, formatValue, type Path } from "./check.js";
+import { readText } from "./read-text.js";
 import type { Schema } from "./schema.js";
 import { type FieldRules, Shaper } from "./shape.js";
 import { LineMistake, parseTree, type Tree } from "./tree.js";
-
-const MAX_FILE_BYTES = 4 * 1024 * 1024;
 
 export interface DocumentFormat extends FieldRules {
   /** XML's root element. JSON may leave it out. */
@@ -83,30 +80,4 @@ async function interpret<Data>(
       throw new DdsError(RETCODE_BAD_PARAMETER, `${place(error.line)}: ${error.message}`);
     throw error;
   }
-}
-
-export async function readText(file: string): Promise<string> {
-  const refuse = (message: string, cause?: unknown) =>
-    new DdsError(RETCODE_BAD_PARAMETER, `${file}: ${message}`, { cause });
-  let bytes: Buffer;
-  try {
-    bytes = await buffer(createReadStream(file, { end: MAX_FILE_BYTES }));
-  } catch (error) {
-    throw refuse(`the file cannot be read (${(error as Error).message}).`, error);
-  }
-  if (bytes.length > MAX_FILE_BYTES) throw refuse("the file is larger than 4 MiB, the most that settings may take.");
-  const encoding = statedEncoding(bytes);
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch (error) {
-    throw refuse(`the file cannot be read as ${encoding} text. Save it as UTF-8.`, error);
-  }
-}
-
-/** XML 1.0 §4.3.3: the byte order mark, else the declaration, else UTF-8. A declaration legible here is no UTF-16. */
-function statedEncoding(bytes: Buffer): string {
-  const head = bytes.toString("latin1", 0, 200);
-  if (head.startsWith("\xff\xfe")) return "UTF-16LE";
-  if (head.startsWith("\xfe\xff")) return "UTF-16BE";
-  return /^<\?xml[^>]*encoding\s*=\s*["'](?!utf-16)([\w.-]+)/i.exec(head)?.[1] ?? "UTF-8";
 }

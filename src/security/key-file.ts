@@ -2,7 +2,7 @@
 import { stat, writeFile } from "node:fs/promises";
 import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
 import { SECRET_KEY_MARK } from "../config/check.js";
-import { readText } from "../config/document.js";
+import { readText } from "../config/read-text.js";
 import { type KeyPair, publicKeyOf } from "./keys.js";
 
 const FORMAT_VERSION = 1;
