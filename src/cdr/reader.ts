@@ -276,6 +276,8 @@ export class CdrReader extends InputStream {
 
   /** Starts a member with `@try_construct(USE_DEFAULT)`; the result goes to `orDefault`. */
   attempt(): string | undefined {
+    // One element out of range makes the whole member its default, which a filter would see.
+    this.skims = false;
     const earlier = this.misfit;
     this.misfit = undefined;
     return earlier;
