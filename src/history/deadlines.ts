@@ -50,6 +50,7 @@ export class Deadlines {
   }
 
   close(): void {
+    this.isOn = false;
     this.#schedule.close();
   }
 

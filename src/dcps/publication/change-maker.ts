@@ -120,7 +120,7 @@ export class ChangeMaker implements GroupMember {
     const instance = this.#find(codec.instanceKey(codec.copyKey(sample)), handle);
     checkPrecondition(instance, `${label} has not registered this key. Write or register the instance first.`);
     const change = this.#stateChange(instance, unregisters ? this.#unregisterStatus : DISPOSED, time, now);
-    const done = outflow.submit(change, Infinity, () => this.instances.add(instance));
+    const done = outflow.submit(change, Infinity, this.#restorer(instance));
     if (group.isActive) group.record(this, change);
     if (unregisters) this.instances.remove(instance);
     else instance.isDisposed = true;
@@ -176,7 +176,8 @@ export class ChangeMaker implements GroupMember {
   #submitSample(instance: WriterInstance, isNew: boolean, inlineQos: Buffer | undefined, expiresAt: number) {
     const { outflow } = this.parts;
     const change = this.#record(inlineQos, instance, 0);
-    const done = outflow.submit(change, expiresAt, isNew ? this.#forgetter(instance) : undefined);
+    const undo = isNew ? this.#forgetter(instance) : instance.isDisposed ? this.#restorer(instance) : undefined;
+    const done = outflow.submit(change, expiresAt, undo);
     if (outflow.group.isActive) outflow.group.record(this, change);
     return done;
   }
@@ -237,6 +238,18 @@ export class ChangeMaker implements GroupMember {
     const instance = new WriterInstance(id, key);
     this.instances.add(instance);
     return instance;
+  }
+
+  /** Gives what makes the instance registered again, and disposed or watched as it is now. */
+  #restorer(instance: WriterInstance): () => void {
+    const { isDisposed } = instance;
+    const { deadlines } = this.parts;
+    return () => {
+      this.instances.add(instance);
+      instance.isDisposed = isDisposed;
+      if (isDisposed) deadlines.stop(instance);
+      else if (!instance.deadline) deadlines.renew(instance, this.#clock.now());
+    };
   }
 
   #forgetter(instance: WriterInstance): () => void {
