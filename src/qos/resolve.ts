@@ -52,11 +52,21 @@ export function resolveQos<K extends entity.QosKind>(
   changes: entity.PartialQos<entity.QosOf<K>> | null | undefined,
   subject: string,
 ): entity.QosOf<K> {
-  const given = changes ?? {};
-  if (!isUseTopicSentinel(given)) checkChanges(kind, base, given, subject);
-  const qos = mergeQos(base, given);
+  const qos = applyChanges(kind, base, changes, subject);
   checkConsistency(qos, subject);
   return qos;
+}
+
+/** As `resolveQos`, but each policy is checked only on its own, so the result may be inconsistent. */
+export function applyChanges<K extends entity.QosKind>(
+  kind: K,
+  base: entity.QosOf<K>,
+  changes: entity.PartialQos<entity.QosOf<K>> | null | undefined,
+  subject: string,
+): entity.QosOf<K> {
+  const given = changes ?? {};
+  if (!isUseTopicSentinel(given)) checkChanges(kind, base, given, subject);
+  return mergeQos(base, given);
 }
 
 function checkChanges(kind: entity.QosKind, base: object, changes: unknown, subject: string): void {

@@ -1,8 +1,17 @@
 import type { Encoding } from "../../cdr/payload-codec.js";
-import type { DataReaderQos, DataWriterQos, PublisherQos, QosOf, TopicQos } from "../../qos/entity-qos.js";
+import {
+  type DataReaderQos,
+  type DataWriterQos,
+  type PartialQos,
+  type PublisherQos,
+  type QosOf,
+  standardQos,
+  type TopicQos,
+} from "../../qos/entity-qos.js";
 import { XCDR_DATA_REPRESENTATION, XCDR2_DATA_REPRESENTATION, XML_DATA_REPRESENTATION } from "../../qos/policies.js";
-import { copyFromTopicQos, isUseTopicSentinel } from "../../qos/resolve.js";
+import { applyChanges, copyFromTopicQos, isFields, isUseTopicSentinel } from "../../qos/resolve.js";
 import { checkArgument, checkPrecondition } from "./arguments.js";
+import { Entity } from "./entity.js";
 import type { DefaultQos, QosArgument } from "./qos-settings.js";
 
 /** Turns `*_QOS_USE_TOPIC_QOS` into the factory's default with the topic's policies (QOS-8). */
@@ -14,6 +23,19 @@ export function expandTopicSentinel<K extends "DataWriter" | "DataReader">(
   if (!isUseTopicSentinel(qos)) return qos;
   checkPrecondition(topicQos, "This topic description has no Topic QoS to use. Give the reader's QoS itself.");
   return copyFromTopicQos<QosOf<K>>(defaults.get(), topicQos) as QosArgument<K>;
+}
+
+/** `copy_from_topic_qos`, for publishers and subscribers alike. */
+export function withTopicQos<K extends "DataWriter" | "DataReader">(
+  qos: QosArgument<K>,
+  defaults: DefaultQos<K>,
+  topicQos: PartialQos<TopicQos>,
+): QosOf<K> {
+  const subject = "copy_from_topic_qos";
+  const isQos = isFields(topicQos) && !(topicQos instanceof Entity);
+  checkArgument(isQos, "topic_qos", topicQos, "what the topic's get_qos() gives, or a part of it");
+  applyChanges("Topic", standardQos("Topic"), topicQos, subject);
+  return copyFromTopicQos(applyChanges(defaults.kind, defaults.get(), qos, subject), topicQos);
 }
 
 /** What an endpoint announces: its own QoS, with the policies that it carries for its factory and its topic. */

@@ -1,5 +1,5 @@
 import { type PartialQos, type QosKind, type QosOf, standardQos } from "../../qos/entity-qos.js";
-import { checkChangeable, copyQos, isDefaultSentinel, mergeQos, resolveQos } from "../../qos/resolve.js";
+import { checkChangeable, copyQos, isDefaultSentinel, resolveQos } from "../../qos/resolve.js";
 import type { Entity } from "./entity.js";
 
 export type QosArgument<K extends QosKind> = PartialQos<QosOf<K>> | null | undefined;
@@ -9,7 +9,7 @@ export class DefaultQos<K extends QosKind> {
   /** Undefined for the standard's default, which may depend on the environment at the time of use. */
   #value: QosOf<K> | undefined;
 
-  constructor(private readonly kind: K) {}
+  constructor(readonly kind: K) {}
 
   get(): QosOf<K> {
     return this.#value ? copyQos(this.#value) : standardQos(this.kind);
@@ -17,11 +17,6 @@ export class DefaultQos<K extends QosKind> {
 
   set(qos: QosArgument<K>): void {
     this.#value = isDefaultSentinel(qos) ? undefined : this.forNew(qos, `The default ${this.kind} QoS`);
-  }
-
-  /** The default with `qos` over it, unchecked. */
-  merged(qos: QosArgument<K>): QosOf<K> {
-    return mergeQos(this.get(), qos ?? {});
   }
 
   forNew(qos: QosArgument<K>, label: string): QosOf<K> {

@@ -1,8 +1,9 @@
 import { DURATION_INFINITE, type Duration_t, durationArgument } from "../../base/time.js";
 import type { DataWriterQos, PartialQos, PublisherQos, TopicQos } from "../../qos/entity-qos.js";
-import { copyFromTopicQos, copyQos } from "../../qos/resolve.js";
+import { copyQos } from "../../qos/resolve.js";
 import type { DomainParticipant } from "../domain/participant.js";
 import { checkArgument, checkPrecondition } from "../infrastructure/arguments.js";
+import { withTopicQos } from "../infrastructure/endpoint-qos.js";
 import { Entity } from "../infrastructure/entity.js";
 import type { DataWriterEvents, DataWriterListener, PublisherListener } from "../infrastructure/listeners.js";
 import { DefaultQos } from "../infrastructure/qos-settings.js";
@@ -125,7 +126,7 @@ export class Publisher extends Entity<DataWriterEvents, PublisherListener> {
   /** Gives `writer_qos` with the topic's value for each policy that both have. */
   copy_from_topic_qos(writer_qos: PartialQos<DataWriterQos>, topic_qos: PartialQos<TopicQos>): DataWriterQos {
     this.checkExists();
-    return copyFromTopicQos(this.defaults.merged(writer_qos), topic_qos);
+    return withTopicQos(writer_qos, this.defaults, topic_qos);
   }
 
   /** @internal */

@@ -1,8 +1,9 @@
 import type { DataReaderQos, PartialQos, SubscriberQos, TopicQos } from "../../qos/entity-qos.js";
 import { GROUP_PRESENTATION_QOS } from "../../qos/policies.js";
-import { copyFromTopicQos, copyQos } from "../../qos/resolve.js";
+import { copyQos } from "../../qos/resolve.js";
 import type { DomainParticipant } from "../domain/participant.js";
 import { checkPrecondition } from "../infrastructure/arguments.js";
+import { withTopicQos } from "../infrastructure/endpoint-qos.js";
 import { Entity } from "../infrastructure/entity.js";
 import type { DataReaderListener, SubscriberEvents, SubscriberListener } from "../infrastructure/listeners.js";
 import { DefaultQos } from "../infrastructure/qos-settings.js";
@@ -150,7 +151,7 @@ export class Subscriber extends Entity<SubscriberEvents, SubscriberListener> {
   /** Gives `reader_qos` with the topic's value for each policy that both have. */
   copy_from_topic_qos(reader_qos: PartialQos<DataReaderQos>, topic_qos: PartialQos<TopicQos>): DataReaderQos {
     this.checkExists();
-    return copyFromTopicQos(this.defaults.merged(reader_qos), topic_qos);
+    return withTopicQos(reader_qos, this.defaults, topic_qos);
   }
 
   /** @internal Checks that samples may be read now (PRES-5), and gives how many one call may have (PRES-7). */
