@@ -8,7 +8,6 @@ import { KEEP_ALL_HISTORY_QOS } from "../../qos/policies.js";
 import { DISPOSED, UNREGISTERED } from "../../rtps/protocol.js";
 import type { MultiTopic } from "../topic/derived-topics.js";
 import type { Topic } from "../topic/topic.js";
-import { ANY_STATE } from "./criteria.js";
 import { LocalSource } from "./local-source.js";
 import { Subscription, type SubscriptionHost } from "./subscription.js";
 
@@ -47,7 +46,7 @@ export class JoinFeed {
   }
 
   #drain(selection: Selection<unknown, unknown>, index: number): void {
-    for (const { data, info } of selection.present(selection.find(ANY_STATE, Infinity), true, false)) {
+    for (const { data, info } of selection.takeAll()) {
       const { instance_handle, instance_state, source_timestamp } = info;
       if (data) {
         for (const { sample } of this.#join.update(index, instance_handle, data)) {
