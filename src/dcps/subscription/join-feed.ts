@@ -1,6 +1,7 @@
 import type { Join } from "../../filter/index.js";
 import { ReaderCache } from "../../history/reader-cache.js";
 import { ReaderInstances } from "../../history/reader-instances.js";
+import type { SampleInfo } from "../../history/sample.js";
 import { Selection } from "../../history/selection.js";
 import { ALIVE_INSTANCE_STATE, NOT_ALIVE_DISPOSED_INSTANCE_STATE } from "../../history/states.js";
 import { type DataReaderQos, standardQos } from "../../qos/entity-qos.js";
@@ -8,6 +9,7 @@ import { KEEP_ALL_HISTORY_QOS } from "../../qos/policies.js";
 import { DISPOSED, UNREGISTERED } from "../../rtps/protocol.js";
 import type { MultiTopic } from "../topic/derived-topics.js";
 import type { Topic } from "../topic/topic.js";
+import { JoinOrigins } from "./join-origins.js";
 import { LocalSource } from "./local-source.js";
 import { Subscription, type SubscriptionHost } from "./subscription.js";
 
@@ -15,6 +17,7 @@ import { Subscription, type SubscriptionHost } from "./subscription.js";
 export class JoinFeed {
   readonly subscriptions: readonly Subscription[];
   readonly #join: Join;
+  readonly #origins = new JoinOrigins();
   readonly #result: LocalSource;
 
   constructor(
@@ -47,19 +50,30 @@ export class JoinFeed {
 
   #drain(selection: Selection<unknown, unknown>, index: number): void {
     for (const { data, info } of selection.takeAll()) {
-      const { instance_handle, instance_state, source_timestamp } = info;
       if (data) {
-        for (const { sample } of this.#join.update(index, instance_handle, data)) {
+        for (const { sample, parts } of this.#join.update(index, info.instance_handle, data)) {
           if (this.cache.limits.depth < Infinity) this.host.callDataListener();
           if (this.host.owner.isDeleted) return;
-          this.#result.put(sample, 0, source_timestamp);
+          this.#result.put(sample, 0, info.source_timestamp);
+          const instance = this.#result.instanceOf(sample);
+          if (instance) this.#origins.note(instance, parts);
         }
-      } else if (instance_state !== ALIVE_INSTANCE_STATE) {
-        const status = UNREGISTERED | (instance_state === NOT_ALIVE_DISPOSED_INSTANCE_STATE ? DISPOSED : 0);
-        for (const { sample } of this.#join.rowsOf(index, instance_handle))
-          this.#result.put(sample, status, source_timestamp);
-        this.#join.remove(index, instance_handle);
+      } else if (info.instance_state !== ALIVE_INSTANCE_STATE) {
+        this.#endPart(index, info);
       }
     }
+  }
+
+  /** Ends the instances that the part is in now, and those that it made before it changed. */
+  #endPart(index: number, { instance_handle, instance_state, source_timestamp }: SampleInfo): void {
+    const status = UNREGISTERED | (instance_state === NOT_ALIVE_DISPOSED_INSTANCE_STATE ? DISPOSED : 0);
+    const current = this.#join
+      .rowsOf(index, instance_handle)
+      .flatMap(({ sample }) => this.#result.instanceOf(sample) ?? []);
+    for (const instance of new Set([...current, ...this.#origins.madeBy(instance_handle)])) {
+      this.#origins.forget(instance);
+      this.#result.put(instance.key, status, source_timestamp);
+    }
+    this.#join.remove(index, instance_handle);
   }
 }

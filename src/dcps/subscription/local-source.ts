@@ -2,7 +2,7 @@ import { HANDLE_NIL } from "../../base/handles.js";
 import { type Time_t, timeOf } from "../../base/time.js";
 import type { PayloadCodec } from "../../cdr/payload-codec.js";
 import type { ReaderCache } from "../../history/reader-cache.js";
-import { newArrival, Source } from "../../history/reader-records.js";
+import { newArrival, type ReaderInstance, Source } from "../../history/reader-records.js";
 import { NOT_REJECTED } from "../../history/states.js";
 import type { SubscriptionHost } from "./subscription.js";
 
@@ -15,6 +15,10 @@ export class LocalSource {
     private readonly cache: ReaderCache,
     private readonly codec: PayloadCodec<unknown, unknown>,
   ) {}
+
+  instanceOf(data: unknown): ReaderInstance | undefined {
+    return this.cache.instances.withId(this.codec.instanceKey(data));
+  }
 
   /** `status` is 0 for a sample, else its `DISPOSED` and `UNREGISTERED` bits. */
   put(data: unknown, status: number, time?: Time_t): void {
