@@ -1,3 +1,4 @@
+import { type Bait, Baits } from "./baits.js";
 import type { Outbox } from "./outbox.js";
 
 /** A heartbeat that awaits its answer, and what was sent between the one before and it. */
@@ -6,8 +7,7 @@ interface Mark {
   readonly cost: number;
   readonly sentThrough: number;
   readonly repairedThrough: number;
-  /** The fragment of `sentThrough` that was named with the heartbeat, and had not left. */
-  readonly bait: number | undefined;
+  readonly bait: Bait | undefined;
 }
 
 /**
@@ -21,9 +21,9 @@ export class Flight {
   overdue = 0;
   /** The highest change sent before the heartbeat that was answered last. */
   answeredThrough = 0;
+  readonly #baits = new Baits();
   #marks: Mark[] = [];
   #repairedThrough = 0;
-  #lastAnswered: Mark | undefined;
   #lastExpired: Mark | undefined;
   #lastBase = 0;
   /** Since all was last answered for. Heartbeats may be lost too, and then an answer is timed against the wrong one. */
@@ -51,7 +51,9 @@ export class Flight {
     return sn <= this.#repairedThrough || this.#marks.some((mark) => sn <= mark.repairedThrough);
   }
 
-  mark(sentThrough: number, bait: number | undefined, now: number): void {
+  /** `baitFragment` is the fragment of `sentThrough` that was named with the heartbeat, if any. */
+  mark(sentThrough: number, baitFragment: number | undefined, now: number): void {
+    const bait = baitFragment === undefined ? undefined : this.#baits.offer(sentThrough, baitFragment, now);
     this.#marks.push({ sentAt: now, cost: this.unmarked, sentThrough, repairedThrough: this.#repairedThrough, bait });
     this.unmarked = this.#repairedThrough = 0;
   }
@@ -60,6 +62,8 @@ export class Flight {
   answer(base: number, now: number): void {
     const { outbox } = this;
     this.overdue = 0;
+    // A request for a bait is then about to say which heartbeat this answers.
+    if (this.#baits.areTaken && this.#marks[0]?.bait?.sn === base) return;
     const late = this.#expiredMarkAnsweredBy(base);
     let mark = late ? undefined : this.#marks.shift();
     const answered = late ?? mark;
@@ -71,11 +75,14 @@ export class Flight {
     if (!this.awaitsAnswer && base > this.answeredThrough) this.#hasLost = false;
   }
 
-  /** A request for a bait, which follows an ACKNACK, does name its heartbeat. Tells whether this is one. */
-  answerBait(sn: number, fragment: number | undefined): boolean {
-    const isNamed = (mark?: Mark) => fragment !== undefined && mark?.sentThrough === sn && mark.bait === fragment;
-    for (const mark of this.#marks.splice(0, this.#marks.findIndex(isNamed) + 1)) this.#release(mark);
-    return isNamed(this.#lastAnswered);
+  /** Takes a request for a bait as the answer to its heartbeat. Gives the other fragments, which were lost. */
+  answerBait(sn: number, missing: readonly number[], now: number): readonly number[] {
+    const bait = this.#baits.take(sn, missing);
+    if (!bait) return missing;
+    if (missing.length === 1) this.outbox.noteRoundTrip(now - bait.offeredAt);
+    const answered = this.#marks.findLastIndex((mark) => mark.bait === bait) + 1;
+    for (const mark of this.#marks.splice(0, answered)) this.#release(mark);
+    return missing.slice(0, -1);
   }
 
   /** Gives up waiting for the answers. */
@@ -98,7 +105,6 @@ export class Flight {
   #release(mark: Mark): void {
     this.outbox.release(mark.cost);
     this.answeredThrough = mark.sentThrough;
-    this.#lastAnswered = mark;
   }
 
   /** On a slow link, answers come after their marks have expired. Credited to newer marks, they would let a queue grow. */

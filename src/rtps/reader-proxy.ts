@@ -148,7 +148,7 @@ export class ReaderProxy implements DataSender {
   }
 
   onNackFrag({ sn, missing }: NackFrag): void {
-    const lost = this.#flight.answerBait(sn, missing.at(-1)) ? missing.slice(0, -1) : missing;
+    const lost = this.#flight.answerBait(sn, missing, this.reactor.now);
     if (!this.#shouldRepair(sn, true)) return;
     this.#backoff = 1;
     this.#sender.requestFragments(sn, lost);
@@ -251,10 +251,7 @@ export class ReaderProxy implements DataSender {
     this.#setTimer();
   }
 
-  /**
-   * Within a large sample, names one fragment more than has left. Cyclone asks for a missing fragment at once,
-   * but with no new sample to acknowledge it answers only every 10 ms.
-   */
+  /** Within a large sample, names one fragment more than has left: see `Baits`. */
   #writeBait(out: MessageBuilder): number | undefined {
     const { nextUnsent, nextFragment } = this.#sender;
     if (nextFragment === undefined || !this.terms.reliable || this.terms.isDcps) return undefined;
