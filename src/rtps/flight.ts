@@ -35,6 +35,10 @@ export class Flight {
     return this.#marks.length > 0;
   }
 
+  get takesBaits(): boolean {
+    return this.#baits.areTaken;
+  }
+
   charge(cost: number): void {
     this.unmarked += cost;
     this.outbox.inFlight += cost;
@@ -63,7 +67,7 @@ export class Flight {
     const { outbox } = this;
     this.overdue = 0;
     // A request for a bait is then about to say which heartbeat this answers.
-    if (this.#baits.areTaken && this.#marks[0]?.bait?.sn === base) return;
+    if (this.takesBaits && this.#marks[0]?.bait?.sn === base) return;
     const late = this.#expiredMarkAnsweredBy(base);
     let mark = late ? undefined : this.#marks.shift();
     const answered = late ?? mark;

@@ -15,8 +15,8 @@ export interface DataSender extends ControlSender {
   readonly priority: number;
   /** Writes until about `budget` is spent. Tells whether more is waiting. */
   writeData(out: MessageBuilder, budget: number): boolean;
-  /** Asks the reader for an answer, if anything was sent since it was last asked. */
-  markFlight(out: MessageBuilder): void;
+  /** Asks the reader for an answer, if anything was sent since it was last asked. `isEarly` if more may yet be sent. */
+  markFlight(out: MessageBuilder, isEarly: boolean): void;
 }
 
 /**
@@ -128,7 +128,7 @@ export class Outbox {
     for (const sender of senders) {
       if (this.inFlight >= cap) {
         this.#shortQueue.wasFull ||= isOutranked;
-        this.#markFlights();
+        this.#markFlights(false);
         return false;
       }
       senders.delete(sender);
@@ -137,13 +137,13 @@ export class Outbox {
       this.#unmarked.add(sender);
       this.#unmarkedBytes += this.out.cost - before;
       // Asking early keeps answers coming while the rest of the allowance is in use.
-      if (this.#unmarkedBytes >= share) this.#markFlights();
+      if (this.#unmarkedBytes >= share) this.#markFlights(this.inFlight < cap);
     }
     return true;
   }
 
-  #markFlights(): void {
-    for (const sender of this.#unmarked) sender.markFlight(this.out);
+  #markFlights(isEarly: boolean): void {
+    for (const sender of this.#unmarked) sender.markFlight(this.out, isEarly);
     this.#unmarked.clear();
     this.#unmarkedBytes = 0;
   }

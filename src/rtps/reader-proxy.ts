@@ -165,13 +165,15 @@ export class ReaderProxy implements DataSender {
     this.#flight.charge(out.cost - before);
     const hasMore = this.#canSend();
     const isDue = this.reactor.now >= this.#heartbeatAt + HEARTBEAT_PERIOD_MS;
-    if (isDue || (this.#wantsAnswer && !hasMore)) this.markFlight(out);
+    if (isDue || (this.#wantsAnswer && !hasMore)) this.markFlight(out, hasMore);
     this.#setTimer();
     if (!terms.reliable) writer.onProgress();
     return hasMore;
   }
 
-  markFlight(out: MessageBuilder): void {
+  markFlight(out: MessageBuilder, isEarly: boolean): void {
+    // Fast DDS answers all the heartbeats of 5 ms at once, and within a sample nothing shows that it means them all.
+    if (isEarly && this.#nextBait() !== undefined && !this.#flight.takesBaits) return;
     if (this.terms.answers && this.#flight.unmarked > 0) this.#writeHeartbeat(out);
   }
 
@@ -241,7 +243,8 @@ export class ReaderProxy implements DataSender {
 
   #writeHeartbeat(out: MessageBuilder): void {
     const { answers } = this.terms;
-    const bait = this.#writeBait(out);
+    const bait = this.#nextBait();
+    if (bait !== undefined) writeHeartbeatFrag(out, this.#ids, this.#sender.nextUnsent, bait);
     this.#writeRange(out, answers ? 0 : Flag.FINAL);
     this.#wantsAnswer = false;
     if (!answers) return;
@@ -251,12 +254,9 @@ export class ReaderProxy implements DataSender {
     this.#setTimer();
   }
 
-  /** Within a large sample, names one fragment more than has left: see `Baits`. */
-  #writeBait(out: MessageBuilder): number | undefined {
-    const { nextUnsent, nextFragment } = this.#sender;
-    if (nextFragment === undefined || !this.terms.reliable || this.terms.isDcps) return undefined;
-    writeHeartbeatFrag(out, this.#ids, nextUnsent, nextFragment);
-    return nextFragment;
+  /** Within a large sample, another vendor's reader is told of one fragment more than has left: see `Baits`. */
+  #nextBait(): number | undefined {
+    return this.terms.reliable && !this.terms.isDcps ? this.#sender.nextFragment : undefined;
   }
 
   #period(): number {
