@@ -38,7 +38,7 @@ describe.concurrent.each(CASES)("$from to $to, $first first", ({ from, to, first
     expect(await reader.samples(500)).toEqual(samples);
     expect(await writer.stop()).toBe(0);
     // Well within every vendor's lease.
-    await reader.until(() => reader.events("matched").at(-1).count === 0, 5000);
+    await reader.until(() => reader.events("matched").at(-1)?.count === 0, 5000);
   });
 
   test("best-effort", async (context) => {
@@ -116,7 +116,7 @@ describe.concurrent.each(CASES)("$from to $to, $first first", ({ from, to, first
     expect(amidSamples(reader, /"alive":0/)).toEqual([]);
 
     if (!assertion) writer.child.kill("SIGSTOP");
-    await reader.until(() => reader.events("liveliness").at(-1).alive === 0);
+    await reader.until(() => reader.events("liveliness").at(-1)?.alive === 0);
     const changes = reader.events("liveliness").length;
     writer.child.kill("SIGCONT");
     // A Cyclone reader takes nothing but data as a sign that a lost writer is back, from a Cyclone writer too.

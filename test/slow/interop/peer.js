@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { vi } from "vitest";
 import { connect, createHost } from "../../support/namespaces.js";
 
 export const OURS = "dcps";
@@ -39,13 +39,12 @@ export class Program {
   }
 
   /** Waits until `condition` gives something truthy, and gives that. A failure shows what the program printed. */
-  until(condition, timeout = 20_000) {
-    const check = () => {
+  async until(condition, timeout = 20_000) {
+    for (const deadline = performance.now() + timeout; performance.now() < deadline; await sleep(10)) {
       const result = condition();
       if (result) return result;
-      throw new Error(`Waited for ${condition}\n${this.lines.slice(-20).join("\n")}\n${this.errors}`);
-    };
-    return vi.waitFor(check, { timeout, interval: 10 });
+    }
+    throw new Error(`Waited for ${condition}\n${this.lines.slice(-20).join("\n")}\n${this.errors}`);
   }
 
   /** Waits for `count` events of a kind, and gives all that there are. */
