@@ -30,7 +30,7 @@ export class UdpSockets {
   /** The hosts whose multicast has reached us, this one among them. */
   readonly #groupSenders = new RecentMap<string, true>(GROUP_SENDERS_REMEMBERED);
   readonly #group: Address;
-  readonly #dataGroups: readonly Address[];
+  #dataGroups: readonly Address[];
   readonly #ports: readonly number[];
   /** The participant index, which every interface shares where it can. */
   #index = 0;
@@ -60,9 +60,10 @@ export class UdpSockets {
     const address = { host: to.address, port: unicast.address().port };
     const groups: Socket[] = [];
     try {
-      if (this.options.multicast) unicast.setMulticastInterface(to.address);
-      for (const group of this.options.multicast ? [this.#group, ...this.#dataGroups] : []) {
-        groups.push(await joinGroup(group, to.address, this.#groupHandler(address)));
+      if (this.options.multicast) {
+        unicast.setMulticastInterface(to.address);
+        groups.push(await joinGroup(this.#group, to.address, this.#groupHandler(address)));
+        groups.push(...(await this.#joinDataGroups(address)));
       }
       this.#attachments.set(to.address, { address, unicast, groups, mtu: mtuOf(to) });
       this.#index = Math.max(this.#index, this.#ports.indexOf(address.port));
@@ -134,6 +135,17 @@ export class UdpSockets {
     for (const host of this.#attachments.keys()) this.detach(host);
     this.#routed?.close();
     this.#routed = undefined;
+  }
+
+  /** Another program may hold the port. Unicast serves as well, so the group is then no longer announced. */
+  async #joinDataGroups(own: Address): Promise<Socket[]> {
+    const [group] = this.#dataGroups;
+    try {
+      return group ? [await joinGroup(group, own.host, this.#groupHandler(own))] : [];
+    } catch {
+      this.#dataGroups = [];
+      return [];
+    }
   }
 
   #groupHandler(own: Address): DatagramHandler {
