@@ -21,13 +21,15 @@ interface Attachment {
   readonly unicast: Socket;
   readonly groups: readonly Socket[];
   readonly mtu: number;
+  /** How many announcements have gone to the group since one last came back. */
+  unechoed: number;
 }
 
 /** A participant's UDP sockets. Each is bound to one address, so that nothing arrives by another interface. */
 export class UdpSockets {
   routes = new Routes([], []);
   readonly #attachments = new Map<string, Attachment>();
-  /** The hosts whose multicast has reached us, this one among them. */
+  /** The hosts whose multicast has reached us. */
   readonly #groupSenders = new RecentMap<string, true>(GROUP_SENDERS_REMEMBERED);
   readonly #group: Address;
   #dataGroups: readonly Address[];
@@ -65,7 +67,7 @@ export class UdpSockets {
         groups.push(await joinGroup(this.#group, to.address, this.#groupHandler(address)));
         groups.push(...(await this.#joinDataGroups(address)));
       }
-      this.#attachments.set(to.address, { address, unicast, groups, mtu: mtuOf(to) });
+      this.#attachments.set(to.address, { address, unicast, groups, mtu: mtuOf(to), unechoed: Infinity });
       this.#index = Math.max(this.#index, this.#ports.indexOf(address.port));
     } catch (error) {
       for (const socket of [unicast, ...groups]) socket.close();
@@ -88,8 +90,10 @@ export class UdpSockets {
   }
 
   announce(messageFor: (host: string) => Buffer, peers: readonly Peer[]): void {
-    for (const { address, unicast, groups } of this.#attachments.values()) {
+    for (const attachment of this.#attachments.values()) {
+      const { address, unicast, groups } = attachment;
       if (groups.length === 0) continue;
+      attachment.unechoed++;
       const message = messageFor(address.host);
       sendUdp(unicast, [message], this.#group);
       if (isLoopback(address.host)) this.#announceTo(address.host, this.#ports.slice(0, LOOPBACK_INDICES), message);
@@ -100,9 +104,9 @@ export class UdpSockets {
       this.#announceTo(host, port === undefined ? standardPorts : [port], messageFor(host));
   }
 
-  /** Multicast that has come back to us has reached all its listeners on this machine. */
+  /** Multicast that has come back to us has reached all its listeners on this machine. The latest may be on its way. */
   isGroupHeardAt(host: string): boolean {
-    return this.#attachments.has(host) && this.#groupSenders.has(host);
+    return (this.#attachments.get(host)?.unechoed ?? Infinity) <= 1;
   }
 
   /** Our own addresses stand for the group, whose listeners are reached by multicast if they get the message at all. */
@@ -153,7 +157,10 @@ export class UdpSockets {
       // Linux delivers the group's traffic from every interface on which any process has joined it.
       if (this.routes.towards(address)[0]?.address !== own.host) return;
       if (!this.#groupSenders.has(address)) this.#groupSenders.set(address, true);
-      if (address !== own.host || port !== own.port) this.onDatagram(datagram, address);
+      const echoed = address === own.host && port === own.port;
+      const attachment = this.#attachments.get(own.host);
+      if (!echoed) this.onDatagram(datagram, address);
+      else if (attachment) attachment.unechoed = 0;
     };
   }
 

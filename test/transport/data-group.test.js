@@ -2,7 +2,7 @@
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { DomainParticipantFactory } from "dcps";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { systemNetwork } from "../../src/transport/system-network.js";
 import { newKeys } from "../security/support.js";
 
@@ -10,8 +10,8 @@ const DOMAIN = 37;
 const BASE_PORT = 7400 + 250 * DOMAIN;
 const DATA_GROUP = { host: "239.255.0.1", port: BASE_PORT + 1 };
 
-async function bound(port) {
-  const socket = createSocket("udp4").bind(port, "127.0.0.1");
+async function bound(port, host = "127.0.0.1") {
+  const socket = createSocket("udp4").bind(port, host);
   onTestFinished(() => void socket.close());
   await once(socket, "listening");
   return socket;
@@ -26,6 +26,7 @@ function locatorParameter({ host, port }) {
 test.each([
   ["by default", true, () => ({})],
   ["with multicast off", false, () => ({ multicast: false, peers: ["127.0.0.1"] })],
+  ["when another program holds its port", false, () => bound(DATA_GROUP.port, "0.0.0.0").then(() => ({}))],
   ["under security", false, async () => ({ security: await newKeys(2).then(([one, other]) => one.allowing(other)) })],
 ])("%s, an announcement names the data group: %s", async (_, isNamed, settings) => {
   const heard = once(await bound(BASE_PORT + 10), "message");
@@ -36,13 +37,18 @@ test.each([
   expect(announcement.includes(locatorParameter(DATA_GROUP))).toBe(isNamed);
 });
 
-test("what is sent to the data group arrives, and a host whose multicast has not is not invited", async () => {
+async function open(onMessage = () => {}) {
   const options = { domainId: DOMAIN, interfaces: ["loopback"], multicast: true, peers: [], zmq: false };
-  let onMessage;
-  const received = new Promise((resolve) => (onMessage = resolve));
   const listener = { onMessage, onZmqReady() {}, onAddressesChanged() {} };
   const transport = await systemNetwork.open({ ...options, guidPrefix: systemNetwork.newGuidPrefix() }, listener);
   onTestFinished(() => transport.close());
+  return transport;
+}
+
+test("what is sent to the data group arrives, and a host whose multicast has not is not invited", async () => {
+  let onMessage;
+  const received = new Promise((resolve) => (onMessage = resolve));
+  const transport = await open(onMessage);
   expect([transport.dataGroupsFor("127.0.0.2"), transport.isGroupHeardAt("127.0.0.1")]).toEqual([[], false]);
 
   const sender = createSocket("udp4").bind(0, "127.0.0.2");
@@ -52,4 +58,18 @@ test("what is sent to the data group arrives, and a host whose multicast has not
   sender.send("data", DATA_GROUP.port, DATA_GROUP.host);
   expect(`${await received}`).toBe("data");
   expect(transport.dataGroupsFor("127.0.0.2")).toEqual([DATA_GROUP]);
+});
+
+test("the group counts as heard on this machine only while our own announcements come back", async () => {
+  const transport = await open();
+  const isHeard = () => transport.isGroupHeardAt("127.0.0.1");
+  function announce() {
+    transport.announce(() => Buffer.from("here"));
+    return isHeard();
+  }
+  expect(announce()).toBe(false);
+  await vi.waitUntil(isHeard, { interval: 1 });
+  // Nothing can come back between the two.
+  expect([announce(), announce()]).toEqual([true, false]);
+  await vi.waitUntil(isHeard, { interval: 1 });
 });
