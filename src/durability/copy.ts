@@ -8,6 +8,25 @@ export interface CopyEncoder {
   encode(copy: Copy): Buffer;
 }
 
+const PADDING_COUNT_OFFSET = 3;
+const PADDING_COUNT_MASK = 3;
+
+function paddingAfter(payloadBytes: number): number {
+  return -payloadBytes & 3;
+}
+
+/**
+ * Another vendor's fragments may add up to any length, but a submessage must fill whole words (RTPS 2.5 §9.4.1).
+ * The encapsulation options count the padding (XTypes 1.3 §7.6.3.1.2).
+ */
+export function padded(payload: Buffer): Buffer {
+  const padding = paddingAfter(payload.length);
+  if (padding === 0) return payload;
+  const whole = Buffer.concat([payload], payload.length + padding);
+  whole.writeUInt8((whole.readUInt8(PADDING_COUNT_OFFSET) & ~PADDING_COUNT_MASK) | padding, PADDING_COUNT_OFFSET);
+  return whole;
+}
+
 /** A change on a shelf. It is encoded only when a reader is sent it, so that a stored payload takes no memory. */
 export class Copy implements Change {
   inHistory = true;
@@ -30,7 +49,7 @@ export class Copy implements Change {
     private readonly encoder: CopyEncoder,
   ) {
     this.inlineQosBytes = this.inlineQos.length;
-    this.end = CHANGE_HEADER_BYTES + this.inlineQosBytes + payloadBytes;
+    this.end = CHANGE_HEADER_BYTES + this.inlineQosBytes + payloadBytes + paddingAfter(payloadBytes);
   }
 
   get inlineQos(): Buffer {

@@ -10,7 +10,7 @@ import { BATCH_BYTES, ChangeEncoder } from "../rtps/change-encoder.js";
 import { type EntityId, entityIdOf, type Guid, guidOf } from "../rtps/protocol.js";
 import { ReaderProxy } from "../rtps/reader-proxy.js";
 import { idsOf } from "../xtypes/type-information.js";
-import type { Copy, CopyEncoder } from "./copy.js";
+import { type Copy, type CopyEncoder, padded } from "./copy.js";
 
 /** How many changes of state may wait for a slow reader after their instance is forgotten. */
 const MAX_PARTING = 16_384;
@@ -91,7 +91,8 @@ export class Outlet implements MatchListener<"reader">, CopyEncoder {
     // An encoder keeps its last batch, however large.
     const encoder = isLarge ? new ChangeEncoder(this.id, Infinity, this.context.reactor.clock) : this.#encoder;
     const { sn, header, inlineQos } = copy;
-    const encoded = encoder.encode(sn, header.status ? "key" : "sample", this.host.payloadOf(copy), inlineQos, header);
+    const payload = padded(this.host.payloadOf(copy));
+    const encoded = encoder.encode(sn, header.status ? "key" : "sample", payload, inlineQos, header);
     const bytes = encoded.bytes.subarray(encoded.start, encoded.end);
     if (isLarge) this.#lastLarge = new WeakRef({ copy, bytes });
     return bytes;

@@ -23,7 +23,7 @@ const SMALLEST_BATCH_BYTES = 1024;
 const BUSY_BATCH_MS = 500;
 const OCTETS_TO_INLINE_QOS = 16;
 
-/** Gives 0 where the length is not stated. A payload kept for another vendor may not fill its last word. */
+/** Gives 0 where the length is not stated. */
 function longLength(bodyBytes: number): number {
   if (bodyBytes <= MAX_SUBMESSAGE_BODY_BYTES) return 0;
   return bodyBytes <= MAX_LONG_DATA_BODY_BYTES && bodyBytes % 4 === 0 ? bodyBytes / 4 : 0;

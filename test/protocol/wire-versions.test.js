@@ -69,8 +69,8 @@ test.each([
   expect(Math.max(...lengths) > 200_000).toBe(share);
 });
 
-test("a durability service passes on a long sample that its writer did not pad to whole words", async () => {
-  const { service, writer, reader, pass } = domain();
+test.each(["zmq", "udp"])("a durability service pads a long sample that its writer did not (%s)", async (transport) => {
+  const { network, service, writer, reader, pass } = domain();
   const bytes = new Uint8Array(70_001).fill(7);
   const padded = type.serialize({ id: 0, seq: 0, bytes });
   const sizeField = (size) => Buffer.from(Uint32Array.of(size).buffer);
@@ -83,8 +83,12 @@ test("a durability service passes on a long sample that its writer did not pad t
   for (const seq of range(2)) await source.writer.write({ id: 0, seq, bytes });
   await source.participant.close();
   await pass(0.5);
-  const late = await reader({}, { type });
+  const sent = [];
+  network.observe((message) => sent.push(message.bytes));
+  const late = await reader({}, { type, qos: { network: { transport } } });
   await late.reader.wait_for_historical_data(seconds(5));
+  expect(sent.map(({ length }) => length).filter((length) => length % 4 !== 0)).toEqual([]);
+  expect(sent.some((message) => message.includes(padded.subarray(0, 20)))).toBe(true);
   expect(takeData(late.reader).map((data) => [data.seq, Buffer.compare(data.bytes, bytes)])).toEqual([
     [0, 0],
     [1, 0],
