@@ -25,8 +25,12 @@ export class Baits {
     return bait;
   }
 
-  /** The bait that ends a request for fragments, if one does. */
-  take(sn: number, missing: readonly number[]): Bait | undefined {
+  /**
+   * The bait that ends a request for fragments, if one does. Once a HEARTBEAT may have named the sample, a reader
+   * that ignores baits asks for one too, if it was lost.
+   */
+  take(sn: number, missing: readonly number[], isNamed: boolean): Bait | undefined {
+    if (isNamed && !this.areTaken) return undefined;
     const index = this.#open.findLastIndex((bait) => bait.sn === sn && bait.fragment === missing.at(-1));
     this.areTaken ||= index >= 0;
     return this.#open.splice(0, index + 1).at(-1);

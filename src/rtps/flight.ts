@@ -80,8 +80,8 @@ export class Flight {
   }
 
   /** Takes a request for a bait as the answer to its heartbeat. Gives the other fragments, which were lost. */
-  answerBait(sn: number, missing: readonly number[], now: number): readonly number[] {
-    const bait = this.#baits.take(sn, missing);
+  answerBait(sn: number, missing: readonly number[], isNamed: boolean, now: number): readonly number[] {
+    const bait = this.#baits.take(sn, missing, isNamed);
     if (!bait) return missing;
     if (missing.length === 1) this.outbox.noteRoundTrip(now - bait.offeredAt);
     const answered = this.#marks.findLastIndex((mark) => mark.bait === bait) + 1;

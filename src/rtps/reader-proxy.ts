@@ -148,7 +148,8 @@ export class ReaderProxy implements DataSender {
   }
 
   onNackFrag({ sn, missing }: NackFrag): void {
-    const lost = this.#flight.answerBait(sn, missing, this.reactor.now);
+    const isNamed = sn < this.#sender.nextUnsent || sn <= this.#sender.joinedAfter;
+    const lost = this.#flight.answerBait(sn, missing, isNamed, this.reactor.now);
     if (!this.#shouldRepair(sn, true)) return;
     this.#backoff = 1;
     this.#sender.requestFragments(sn, lost);

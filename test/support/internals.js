@@ -47,3 +47,13 @@ export function trustZmqLinks(participant) {
   const open = transport.openZmq.bind(transport);
   transport.openZmq = (...where) => ({ ...open(...where), isSteady: true });
 }
+
+/** Adds the submessages that `more` gives to the end of each datagram that a simulated participant receives. */
+export function extendReceived(participant, more) {
+  const { router } = participant.context;
+  const receive = router.receive.bind(router);
+  router.receive = (message, ...rest) => {
+    const datagram = Buffer.concat(message);
+    receive([Buffer.concat([datagram, ...more(datagram)])], ...rest);
+  };
+}
