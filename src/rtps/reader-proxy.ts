@@ -3,15 +3,12 @@ import { Timer } from "../base/timers.js";
 import { ChangeSender, type Changes, type SendingTerms } from "./change-sender.js";
 import { writeHeartbeat, writeHeartbeatFrag } from "./control-submessages.js";
 import { Flight } from "./flight.js";
+import { HeartbeatSchedule } from "./heartbeat-schedule.js";
 import type { MessageBuilder } from "./message-builder.js";
 import type { ControlSender, DataSender, Outbox } from "./outbox.js";
 import { type EntityId, Flag } from "./protocol.js";
 import type { AckNack, Addressed, NackFrag } from "./submessages.js";
 
-const HEARTBEAT_PERIOD_MS = 10;
-const LONGEST_HEARTBEAT_PERIOD_MS = 500;
-/** Of many greetings, most were lost or came too early. */
-const MAX_GREETINGS_ANSWERED = 4;
 /** A reader that never answers is taken to empty its socket this fast. */
 const PACING_PERIOD_MS = 1;
 
@@ -44,12 +41,8 @@ export class ReaderProxy implements DataSender {
   readonly #ids: Addressed;
   readonly #sender: ChangeSender;
   readonly #flight: Flight;
+  readonly #schedule: HeartbeatSchedule;
   readonly #timer: Timer;
-  #heartbeatAt = -Infinity;
-  #lastExchangeAt = -Infinity;
-  #backoff = 1;
-  /** How many heartbeats went out before the reader was ready. */
-  #greetings = 0;
   #wantsAnswer = false;
   #closed = false;
 
@@ -62,6 +55,7 @@ export class ReaderProxy implements DataSender {
     this.#sender = new ChangeSender(writer.log, terms.outbox.link, this.#ids, terms);
     this.#acknowledged = this.#sender.nextUnsent - 1;
     this.#flight = new Flight(terms.outbox);
+    this.#schedule = new HeartbeatSchedule(terms.outbox);
     this.#timer = new Timer(reactor, () => this.#onTimer());
     this.isReady = !terms.answers;
     this.priority = writer.priority;
@@ -130,9 +124,9 @@ export class ReaderProxy implements DataSender {
     if (this.#answersAnotherGreeting(acknowledged, missing)) return;
     // In the middle of a large sample no answer shows progress.
     const isWanting = missing.length > 0 || this.#sender.hasWork(this.writer.published);
-    if (!this.isReady || acknowledged > this.#acknowledged || isWanting) this.#backoff = 1;
+    if (!this.isReady || acknowledged > this.#acknowledged || isWanting) this.#schedule.resetBackoff();
     this.isReady = true;
-    this.#lastExchangeAt = this.reactor.now;
+    this.#schedule.noteAnswer(this.reactor.now);
     this.#flight.answer(base, this.reactor.now);
     if (acknowledged > this.#acknowledged) {
       this.#acknowledged = acknowledged;
@@ -151,7 +145,7 @@ export class ReaderProxy implements DataSender {
     const isNamed = sn < this.#sender.nextUnsent || sn <= this.#sender.joinedAfter;
     const lost = this.#flight.answerBait(sn, missing, isNamed, this.reactor.now);
     if (!this.#shouldRepair(sn, true)) return;
-    this.#backoff = 1;
+    this.#schedule.resetBackoff();
     this.#sender.requestFragments(sn, lost);
     this.wake();
   }
@@ -165,7 +159,7 @@ export class ReaderProxy implements DataSender {
     this.#sender.writeNew(out, before + budget, writer.published, writer.isOnlyReaderOn(terms.outbox), isOutranked);
     this.#flight.charge(out.cost - before);
     const hasMore = this.#canSend();
-    const isDue = this.reactor.now >= this.#heartbeatAt + HEARTBEAT_PERIOD_MS;
+    const isDue = this.#schedule.isDue(this.reactor.now);
     if (isDue || (this.#wantsAnswer && !hasMore)) this.markFlight(out, hasMore);
     this.#setTimer();
     if (!terms.reliable) writer.onProgress();
@@ -198,8 +192,7 @@ export class ReaderProxy implements DataSender {
   /** The reader asks for the whole history in answer to each greeting, and would get it as many times. */
   #answersAnotherGreeting(acknowledged: number, missing: readonly number[]): boolean {
     if (!this.isReady || missing.length === 0 || !this.terms.outbox.isSteady) return false;
-    if (acknowledged > this.#acknowledged) this.#greetings = 0;
-    return --this.#greetings > 0;
+    return this.#schedule.answersAnotherGreeting(acknowledged > this.#acknowledged);
   }
 
   #shouldRepair(sn: number, inPart = false): boolean {
@@ -226,7 +219,7 @@ export class ReaderProxy implements DataSender {
       this.#acknowledged = 0;
     }
     this.isReady = false;
-    this.#backoff = 1;
+    this.#schedule.resetBackoff();
     this.#flight.clear();
     this.askForAnswer();
   }
@@ -249,8 +242,7 @@ export class ReaderProxy implements DataSender {
     this.#writeRange(out, answers ? 0 : Flag.FINAL);
     this.#wantsAnswer = false;
     if (!answers) return;
-    if (!this.isReady) this.#greetings = Math.min(Math.max(this.#greetings, 0) + 1, MAX_GREETINGS_ANSWERED);
-    this.#heartbeatAt = this.#lastExchangeAt = this.reactor.now;
+    this.#schedule.noteHeartbeat(!this.isReady, this.reactor.now);
     this.#flight.mark(this.#sender.startedThrough, bait, this.reactor.now);
     this.#setTimer();
   }
@@ -260,20 +252,10 @@ export class ReaderProxy implements DataSender {
     return this.terms.reliable && !this.terms.isDcps ? this.#sender.nextFragment : undefined;
   }
 
-  #period(): number {
-    const period = Math.max(HEARTBEAT_PERIOD_MS, 3 * this.terms.outbox.roundTrip) * this.#backoff;
-    return Math.min(period, LONGEST_HEARTBEAT_PERIOD_MS);
-  }
-
-  #answerDueAt(): number {
-    const pause = this.isReady ? 0 : this.terms.outbox.greetingPause * this.#greetings;
-    return this.#lastExchangeAt + this.#period() + pause;
-  }
-
   #setTimer(): void {
     if (!this.terms.answers) this.#timer.setNoLaterThan(this.reactor.now + PACING_PERIOD_MS);
     else if (!this.isReady || !this.isIdle || this.#flight.awaitsAnswer) {
-      this.#timer.setNoLaterThan(this.#answerDueAt());
+      this.#timer.setNoLaterThan(this.#schedule.answerDueAt(!this.isReady));
     }
   }
 
@@ -281,7 +263,7 @@ export class ReaderProxy implements DataSender {
     if (!this.terms.answers) {
       this.#flight.clear();
       this.writer.onProgress();
-    } else if (this.reactor.now < this.#answerDueAt()) {
+    } else if (this.reactor.now < this.#schedule.answerDueAt(!this.isReady)) {
       this.#setTimer();
     } else {
       this.#onSilence();
@@ -289,14 +271,14 @@ export class ReaderProxy implements DataSender {
   }
 
   #onSilence(): void {
-    const isLongSilence = this.#period() === LONGEST_HEARTBEAT_PERIOD_MS;
+    const { isLongSilence } = this.#schedule;
     const wasAsked = this.#flight.awaitsAnswer;
     this.#flight.expire();
     if (this.isReady && this.isIdle) {
       this.writer.onProgress();
       return;
     }
-    if (!isLongSilence && (wasAsked || this.#flight.unmarked === 0)) this.#backoff *= 2;
+    if (wasAsked || this.#flight.unmarked === 0) this.#schedule.backOff();
     // Best-effort data is not kept for a reader that has been out of reach this long.
     if (isLongSilence && this.isReady && !this.#canSend()) this.skipBelow(this.writer.published + 1);
     this.terms.outbox.offerControl(this);

@@ -1,0 +1,57 @@
+import type { Outbox } from "./outbox.js";
+
+const PERIOD_MS = 10;
+const LONGEST_PERIOD_MS = 500;
+/** Of many greetings, most were lost or came too early. */
+const MAX_GREETINGS_ANSWERED = 4;
+
+/** When to ask one reader again, and how long to wait for its answer. A greeting is a heartbeat before any answer. */
+export class HeartbeatSchedule {
+  #sentAt = -Infinity;
+  #lastExchangeAt = -Infinity;
+  #backoff = 1;
+  #greetings = 0;
+
+  constructor(private readonly outbox: Outbox) {}
+
+  get isLongSilence(): boolean {
+    return this.#patience() === LONGEST_PERIOD_MS;
+  }
+
+  /** Whether data that leaves now should take a heartbeat along. */
+  isDue(now: number): boolean {
+    return now >= this.#sentAt + PERIOD_MS;
+  }
+
+  answerDueAt(isGreeting: boolean): number {
+    const pause = isGreeting ? this.outbox.greetingPause * this.#greetings : 0;
+    return this.#lastExchangeAt + this.#patience() + pause;
+  }
+
+  noteHeartbeat(isGreeting: boolean, now: number): void {
+    if (isGreeting) this.#greetings = Math.min(Math.max(this.#greetings, 0) + 1, MAX_GREETINGS_ANSWERED);
+    this.#sentAt = this.#lastExchangeAt = now;
+  }
+
+  noteAnswer(now: number): void {
+    this.#lastExchangeAt = now;
+  }
+
+  /** Counts a request after the first against the greetings, and tells whether it answers one of them. */
+  answersAnotherGreeting(showsProgress: boolean): boolean {
+    if (showsProgress) this.#greetings = 0;
+    return --this.#greetings > 0;
+  }
+
+  backOff(): void {
+    if (!this.isLongSilence) this.#backoff *= 2;
+  }
+
+  resetBackoff(): void {
+    this.#backoff = 1;
+  }
+
+  #patience(): number {
+    return Math.min(Math.max(PERIOD_MS, 3 * this.outbox.roundTrip) * this.#backoff, LONGEST_PERIOD_MS);
+  }
+}
