@@ -14,14 +14,14 @@ const fragmentsIn = (datagram) =>
   only(Id.DATA_FRAG, datagram).map((bytes) => `${bytes.readUInt32LE(20)}.${bytes.readUInt32LE(24)}`);
 
 /** As it is, the reader does as Fast DDS: it ignores HEARTBEAT_FRAG, and asks once a HEARTBEAT names the sample. */
-async function meeting(writerQos, options) {
+async function meeting(writerQos, options, readerQos) {
   const network = new SimulatedNetwork({ latency: milliseconds(0.5), ...options });
   const node = { type, qos: { network: { transport: "udp" } } };
   const [a, b] = [await join(network, node), await join(network, node)];
   editReceived(a.participant, (piece) => {
     if (piece.includes("dcps.wire")) piece.write("else", piece.indexOf("dcps.wire"));
   });
-  const [writer, reader] = [a.writer(writerQos), b.reader(LOSSLESS)];
+  const [writer, reader] = [a.writer(writerQos), b.reader({ ...LOSSLESS, ...readerQos })];
   await network.run_for(seconds(5));
   /** Each as "sample.fragment". */
   const sent = [];
@@ -83,6 +83,25 @@ describe("a reader that heeds HEARTBEAT_FRAG", () => {
     expect(first.filter((fragment, index) => first.indexOf(fragment) < index)).toEqual(["1.9"]);
     expect(first.at(-1)).toBe(`1.${first.length - 1}`);
   });
+
+  test.each([dds.VOLATILE_DURABILITY_QOS, dds.TRANSIENT_LOCAL_DURABILITY_QOS])(
+    "gets a sample of which it dropped the start when it gave the writer up (%s)",
+    async (kind) => {
+      const pair = await meeting({ ...LOSSLESS, durability: { kind } }, {}, { durability: { kind } });
+      const { network, a, b, writer, reader, timeOf } = pair;
+      heedHeartbeatFrags(pair);
+      const before = await timeOf(0);
+      await writer.write(blob(1));
+      await network.run_for(milliseconds(5));
+      network.split(a.participant, b.participant, { one_way: true });
+      await network.run_for(seconds(12));
+      expect([writer.get_matched_subscriptions().length, reader.get_matched_publications().length]).toEqual([1, 0]);
+      network.heal();
+      await writer.wait_for_acknowledgments(seconds(10));
+      expect(await timeOf(2)).toBeLessThan(1.5 * before);
+      expect(takeSeqs(reader)).toEqual(range(3));
+    },
+  );
 
   test.each(range(3))("gets every sample under loss, and is served as fast afterwards (seed %i)", async (seed) => {
     const pair = await meeting(LOSSLESS, { seed });
