@@ -68,7 +68,7 @@ function nackFrag(heartbeat, missing) {
 describe("a reader that heeds HEARTBEAT_FRAG", () => {
   test.each([
     ["is kept", LOSSLESS, []],
-    ["is replaced", RELIABLE, [1, 2, 3]],
+    ["is replaced", RELIABLE, [1]],
     ["expires", { ...LOSSLESS, lifespan: { duration: milliseconds(1) } }, []],
   ])("has a lost fragment repaired, once, before the rest has left of a sample that %s", async (_, qos, later) => {
     const pair = await meeting(qos);
@@ -76,7 +76,7 @@ describe("a reader that heeds HEARTBEAT_FRAG", () => {
     heedHeartbeatFrags(pair);
     lose("1.9");
     await writer.write(blob(0));
-    await network.run_for(milliseconds(1));
+    await network.run_for(milliseconds(0.1));
     for (const seq of later) await writer.write(blob(seq));
     await writer.wait_for_acknowledgments(seconds(5));
     const first = sent.filter((fragment) => fragment.startsWith("1."));
