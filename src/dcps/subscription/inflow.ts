@@ -57,8 +57,10 @@ export class Inflow implements ChangeSink {
   }
 
   accept(change: ReceivedChange): boolean {
-    const { presentation } = this.subscription;
-    return presentation ? presentation.admit(this, change) : this.deliver(change);
+    const { presentation, isPaused } = this.subscription;
+    if (!isPaused) return presentation ? presentation.admit(this, change) : this.deliver(change);
+    this.subscription.refused.add(this);
+    return false;
   }
 
   /** False if the reader has no room, and wants the change again when it has. */

@@ -24,7 +24,8 @@ export class Intake<T, Key> {
   readonly selection: Selection<T, Key>;
   readonly codec: PayloadCodec<T, Key>;
   subscriptions: readonly Subscription[] = [];
-  #closeFeed: (() => void) | undefined;
+  #joinFeed: JoinFeed | undefined;
+  #stopFollowing: (() => void) | undefined;
   /** On a built-in topic, the handle of the entity whose sample is being added. */
   #entityHandle = HANDLE_NIL;
 
@@ -56,12 +57,14 @@ export class Intake<T, Key> {
   }
 
   onRoom(): void {
-    for (const subscription of this.subscriptions) subscription.onRoom();
+    if (this.#joinFeed) this.#joinFeed.onRoom();
+    else for (const subscription of this.subscriptions) subscription.onRoom();
   }
 
   close(): void {
     for (const subscription of this.subscriptions) subscription.close();
-    this.#closeFeed?.();
+    this.#joinFeed?.close();
+    this.#stopFollowing?.();
     this.cache.close();
   }
 
@@ -72,9 +75,8 @@ export class Intake<T, Key> {
       const filter = description instanceof ContentFilteredTopic ? description.filter : undefined;
       this.subscriptions = [new Subscription(host, description.relatedTopic, cache, filter)];
     } else if (description instanceof MultiTopic) {
-      const feed = new JoinFeed(host, description, cache, qos);
-      this.subscriptions = feed.subscriptions;
-      this.#closeFeed = () => feed.close();
+      this.#joinFeed = new JoinFeed(host, description, cache, qos);
+      this.subscriptions = this.#joinFeed.subscriptions;
     } else if (description instanceof BuiltinTopic) {
       this.#followDiscovery(description);
     }
@@ -88,6 +90,6 @@ export class Intake<T, Key> {
     };
     for (const [handle, data] of topic.current()) listener(handle, data, false);
     topic.listeners.add(listener);
-    this.#closeFeed = () => topic.listeners.delete(listener);
+    this.#stopFollowing = () => topic.listeners.delete(listener);
   }
 }

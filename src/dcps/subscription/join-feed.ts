@@ -1,24 +1,47 @@
-import type { Join } from "../../filter/index.js";
+import type { InstanceHandle_t } from "../../base/handles.js";
+import type { Reactor } from "../../base/reactor.js";
+import type { Time_t } from "../../base/time.js";
+import type { Join, JoinRow } from "../../filter/index.js";
 import { ReaderCache } from "../../history/reader-cache.js";
 import { ReaderInstances } from "../../history/reader-instances.js";
-import type { SampleInfo } from "../../history/sample.js";
+import type { Arrival } from "../../history/reader-records.js";
 import { Selection } from "../../history/selection.js";
-import { ALIVE_INSTANCE_STATE, NOT_ALIVE_DISPOSED_INSTANCE_STATE } from "../../history/states.js";
+import { NOT_REJECTED } from "../../history/states.js";
 import { type DataReaderQos, standardQos } from "../../qos/entity-qos.js";
-import { KEEP_ALL_HISTORY_QOS } from "../../qos/policies.js";
+import { KEEP_ALL_HISTORY_QOS, RELIABLE_RELIABILITY_QOS } from "../../qos/policies.js";
 import { DISPOSED, UNREGISTERED } from "../../rtps/protocol.js";
 import type { MultiTopic } from "../topic/derived-topics.js";
 import type { Topic } from "../topic/topic.js";
+import { JoinLifespans } from "./join-lifespans.js";
 import { JoinOrigins } from "./join-origins.js";
 import { LocalSource } from "./local-source.js";
 import { Subscription, type SubscriptionHost } from "./subscription.js";
 
+/** One of the joined topics. */
+interface Input {
+  readonly index: number;
+  readonly subscription: Subscription;
+  readonly selection: Selection<unknown, unknown>;
+}
+
+interface DueRow extends JoinRow {
+  readonly time: Time_t;
+  readonly expiresAt: number;
+  wasRejected: boolean;
+}
+
 /** Subscribes to each part of a MultiTopic, and puts the joined samples into the reader's cache (MULTI-2, MULTI-3). */
 export class JoinFeed {
   readonly subscriptions: readonly Subscription[];
+  readonly #inputs: readonly Input[];
+  readonly #reactor: Reactor;
   readonly #join: Join;
+  readonly #lifespans: JoinLifespans;
   readonly #origins = new JoinOrigins();
   readonly #result: LocalSource;
+  readonly #holdsBack: boolean;
+  /** The rows of the latest change that are not stored yet, last first. No further change is joined before they are. */
+  #due: DueRow[] = [];
 
   constructor(
     private readonly host: SubscriptionHost,
@@ -26,54 +49,123 @@ export class JoinFeed {
     private readonly cache: ReaderCache,
     qos: DataReaderQos,
   ) {
+    this.#reactor = host.owner.context.reactor;
     this.#join = topic.plan.createJoin();
+    this.#lifespans = new JoinLifespans(this.#reactor, this.#join);
     this.#result = new LocalSource(host, cache, topic.type.codec);
-    this.subscriptions = topic.parts.map((part, index) => this.#subscribe(part, index, qos));
+    this.#holdsBack = qos.reliability.kind === RELIABLE_RELIABILITY_QOS && cache.limits.depth === Infinity;
+    this.#inputs = topic.parts.map((part, index) => this.#subscribe(part, index, qos));
+    this.subscriptions = this.#inputs.map(({ subscription }) => subscription);
+  }
+
+  onRoom(): void {
+    if (this.#due.length > 0) this.#reactor.soon(this.#drain);
   }
 
   close(): void {
+    this.#lifespans.close();
     for (const subscription of this.subscriptions) subscription.cache.close();
   }
 
-  /** A part's own cache settles ownership and order, and is emptied every turn. The reader's does the rest. */
-  #subscribe(part: Topic, index: number, { ownership, destination_order }: DataReaderQos): Subscription {
+  /** A part's own cache settles ownership and order, and is emptied while the reader has room. The reader's does the rest. */
+  #subscribe(part: Topic, index: number, { ownership, destination_order }: DataReaderQos): Input {
     const { reactor, limits } = this.host.owner.context;
     const { codec } = part.type;
     const qos = { ...standardQos("DataReader"), ownership, destination_order };
     qos.history.kind = KEEP_ALL_HISTORY_QOS;
-    const drain = () => this.#drain(selection, index);
-    const listener = { onDataAvailable: () => reactor.soon(drain), onRoom() {}, onDeadlineMissed() {} };
+    const listener = { onDataAvailable: () => reactor.soon(this.#drain), onRoom() {}, onDeadlineMissed() {} };
     const cache = new ReaderCache(new ReaderInstances(codec), qos, limits.max_cache_bytes, reactor, listener);
-    const selection = new Selection(cache, codec, true);
-    return new Subscription(this.host, part, cache);
+    return {
+      index,
+      selection: new Selection(cache, codec, true),
+      subscription: new Subscription(this.host, part, cache),
+    };
   }
 
-  #drain(selection: Selection<unknown, unknown>, index: number): void {
-    for (const { data, info } of selection.takeAll()) {
-      if (data) {
-        for (const { sample, parts } of this.#join.update(index, info.instance_handle, data)) {
-          if (this.cache.limits.depth < Infinity) this.host.callDataListener();
-          if (this.host.owner.isDeleted) return;
-          this.#result.put(sample, 0, info.source_timestamp);
-          const instance = this.#result.instanceOf(sample);
-          if (instance) this.#origins.note(instance, parts);
-        }
-      } else if (info.instance_state !== ALIVE_INSTANCE_STATE) {
-        this.#endPart(index, info);
-      }
+  readonly #drain = () => {
+    if (this.host.owner.isDeleted) return;
+    while (this.#storeDueRows() && this.#joinNextChange());
+    const isFull = this.#due.length > 0;
+    for (const subscription of this.subscriptions) {
+      subscription.isPaused = isFull;
+      if (!isFull) subscription.onRoom();
     }
+  };
+
+  /** Takes the change that came first, of whichever topic. False if there is none. */
+  #joinNextChange(): boolean {
+    let first: { input: Input; change: Arrival } | undefined;
+    for (const input of this.#inputs) {
+      const change = input.subscription.cache.store.oldest;
+      if (change && change.serial < (first?.change.serial ?? Infinity)) first = { input, change };
+    }
+    if (!first) return false;
+    const { input, change } = first;
+    const expiresAt = change.expiry?.at ?? Infinity;
+    for (const { data, info } of input.selection.present([change], true, false)) {
+      const { instance_handle: handle, source_timestamp: time } = info;
+      this.#lifespans.set(input.index, handle, expiresAt);
+      if (data) this.#updatePart(input.index, handle, data, time);
+      else this.#endPart(input.index, handle, UNREGISTERED | (change.status & DISPOSED), time);
+    }
+    return true;
+  }
+
+  #updatePart(index: number, handle: InstanceHandle_t, data: unknown, time: Time_t): void {
+    this.#due = this.#join
+      .update(index, handle, data)
+      .map(({ sample, parts }) => ({
+        sample,
+        parts,
+        time,
+        expiresAt: this.#lifespans.earliestOf(parts),
+        wasRejected: false,
+      }))
+      .reverse();
   }
 
   /** Ends the instances that the part is in now, and those that it made before it changed. */
-  #endPart(index: number, { instance_handle, instance_state, source_timestamp }: SampleInfo): void {
-    const status = UNREGISTERED | (instance_state === NOT_ALIVE_DISPOSED_INSTANCE_STATE ? DISPOSED : 0);
-    const current = this.#join
-      .rowsOf(index, instance_handle)
-      .flatMap(({ sample }) => this.#result.instanceOf(sample) ?? []);
-    for (const instance of new Set([...current, ...this.#origins.madeBy(instance_handle)])) {
+  #endPart(index: number, handle: InstanceHandle_t, status: number, time: Time_t): void {
+    const current = this.#join.rowsOf(index, handle).flatMap(({ sample }) => this.#result.instanceOf(sample) ?? []);
+    for (const instance of new Set([...current, ...this.#origins.madeBy(handle)])) {
       this.#origins.forget(instance);
-      this.#result.put(instance.key, status, source_timestamp);
+      this.#result.put(instance.key, status, time);
     }
-    this.#join.remove(index, instance_handle);
+    this.#join.remove(index, handle);
   }
+
+  /** False if a row must wait for room, or a listener has deleted the reader. */
+  #storeDueRows(): boolean {
+    for (let row = this.#due.at(-1); row; row = this.#due.at(-1)) {
+      if (this.cache.limits.depth < Infinity) this.host.callDataListener();
+      if (this.host.owner.isDeleted || !this.#store(row)) return false;
+      this.#due.pop();
+    }
+    return true;
+  }
+
+  /** False if the row must be offered again (RES-3). */
+  #store(row: DueRow): boolean {
+    const { sample, parts, time, expiresAt } = row;
+    if (expiresAt <= this.#reactor.now) return true;
+    const rejection = this.#result.offer(sample, 0, time, expiresAt, this.#holdsBack ? sizeOf(sample) : 0);
+    if (rejection === NOT_REJECTED) {
+      const instance = this.#result.instanceOf(sample);
+      if (instance) this.#origins.note(instance, parts);
+      return true;
+    }
+    if (!row.wasRejected) this.#result.reportRejected(sample, rejection);
+    row.wasRejected = true;
+    // An empty reader is at `max_instances`. Only a later change can free one, so waiting would never end.
+    return !this.#holdsBack || this.cache.store.oldest === undefined;
+  }
+}
+
+/** About how many bytes a value holds. A row has no serialized form to measure. */
+function sizeOf(value: unknown): number {
+  if (typeof value === "string") return value.length;
+  if (typeof value !== "object" || value === null) return 8;
+  if (ArrayBuffer.isView(value)) return value.byteLength;
+  const members: unknown[] = value instanceof Map ? [...value] : Object.values(value);
+  return members.reduce((sum: number, member) => sum + sizeOf(member), 0);
 }

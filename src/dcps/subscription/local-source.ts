@@ -3,7 +3,7 @@ import { type Time_t, timeOf } from "../../base/time.js";
 import type { PayloadCodec } from "../../cdr/payload-codec.js";
 import type { ReaderCache } from "../../history/reader-cache.js";
 import { newArrival, type ReaderInstance, Source } from "../../history/reader-records.js";
-import { NOT_REJECTED } from "../../history/states.js";
+import { NOT_REJECTED, type SampleRejectedStatusKind } from "../../history/states.js";
 import type { SubscriptionHost } from "./subscription.js";
 
 /** Puts samples that this process made, from discovery or a join, into a reader's cache. */
@@ -22,17 +22,24 @@ export class LocalSource {
 
   /** `status` is 0 for a sample, else its `DISPOSED` and `UNREGISTERED` bits. */
   put(data: unknown, status: number, time?: Time_t): void {
+    const rejection = this.offer(data, status, time);
+    if (rejection !== NOT_REJECTED) this.reportRejected(data, rejection);
+  }
+
+  /** As `put`, but leaves a rejection to the caller. `bytes` counts against the cache's limit. */
+  offer(data: unknown, status: number, time?: Time_t, expiresAt = Infinity, bytes = 0): SampleRejectedStatusKind {
     const { cache } = this;
     const { clock } = this.host.owner.context.reactor;
     const now = clock.now();
     const stamp = time ?? timeOf(clock.wallTime(now));
     const arrival = newArrival(this.#source, this.codec.instanceKey(data), status, data, stamp);
+    arrival.end = bytes;
     const instance = cache.instances.withId(arrival.id);
-    const last_reason = status !== 0 && !instance ? NOT_REJECTED : cache.add(arrival, instance, Infinity, now);
-    if (last_reason === NOT_REJECTED) return;
-    this.host.statuses.rejected.update(
-      { total_count: 1 },
-      { last_reason, last_instance_handle: cache.handleOf(arrival) },
-    );
+    return status !== 0 && !instance ? NOT_REJECTED : cache.add(arrival, instance, expiresAt, now);
+  }
+
+  reportRejected(data: unknown, last_reason: SampleRejectedStatusKind): void {
+    const last_instance_handle = this.instanceOf(data)?.handle ?? HANDLE_NIL;
+    this.host.statuses.rejected.update({ total_count: 1 }, { last_reason, last_instance_handle });
   }
 }

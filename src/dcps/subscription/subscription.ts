@@ -47,6 +47,8 @@ export class Subscription implements MatchListener<"writer"> {
   readonly refused = new Set<Inflow>();
   /** RES-3: whether a change that finds no room stays unacknowledged, and so holds its writer back. */
   readonly holdsBack: boolean;
+  /** While the reader of a MultiTopic is full, its parts take no changes. */
+  isPaused = false;
   /** Made for the first writer whose changes a durability service may bring too. */
   merge: Merge | undefined;
   readonly #endpoint: Endpoint<"reader">;
