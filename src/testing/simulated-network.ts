@@ -15,8 +15,8 @@ export class SimulatedNetwork {
   readonly factory: DomainParticipantFactory;
   readonly #network: VirtualNetwork;
 
-  constructor(options: SimulatedNetworkOptions = {}) {
-    const { seed, conditions } = resolveOptions(options);
+  constructor(options?: SimulatedNetworkOptions | null) {
+    const { seed, conditions } = resolveOptions(options ?? {});
     this.#network = new VirtualNetwork(seed, conditions);
     this.factory = createFactory(this.#network);
   }

@@ -17,6 +17,7 @@ import { copyQos } from "../../qos/resolve.js";
 import { checkArgument, checkPrecondition } from "../infrastructure/arguments.js";
 import { Entity } from "../infrastructure/entity.js";
 import type * as listeners from "../infrastructure/listeners.js";
+import { STATUS_OF_EVENT } from "../infrastructure/listeners.js";
 import { DefaultQos } from "../infrastructure/qos-settings.js";
 import type { ParticipantStatistics } from "../infrastructure/statistics.js";
 import type { StatusMask } from "../infrastructure/statuses.js";
@@ -358,7 +359,12 @@ export class DomainParticipant extends Entity<listeners.DomainParticipantEvents,
    * Deletes everything, gives unacknowledged reliable data up to `max_wait` (5 s) to leave, and says goodbye.
    * Afterwards nothing keeps the process alive. It is safe to call twice, and inside a listener.
    */
-  async close({ max_wait = milliseconds(DEFAULT_LINGER_MS) }: { max_wait?: Duration_t } = {}): Promise<CloseResult> {
+  async close(options?: { max_wait?: Duration_t } | null): Promise<CloseResult> {
+    const { max_wait = milliseconds(DEFAULT_LINGER_MS), ...others } = options ?? {};
+    // A string is no mistake: it is what `close` gets as a signal's handler.
+    if (typeof options === "number" || (typeof options === "object" && Object.keys(others).length > 0)) {
+      this.context.warn("close ignores all but max_wait. Give the time to wait as in close({ max_wait: seconds(1) }).");
+    }
     const lingerMs = durationArgument(max_wait, "max_wait");
     if (!this.#closing) {
       this.destroy();
@@ -369,6 +375,11 @@ export class DomainParticipant extends Entity<listeners.DomainParticipantEvents,
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.close();
+  }
+
+  /** @internal */
+  override ownEvents(): readonly string[] {
+    return ["error", ...Object.keys(STATUS_OF_EVENT)];
   }
 
   /** @internal */

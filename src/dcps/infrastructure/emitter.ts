@@ -14,4 +14,25 @@ export interface Emitter<Events> {
   listenerCount(event: string): number;
 }
 
-export const Emitter = EventEmitter as unknown as new <Events>() => Emitter<Events>;
+type Registration = Parameters<EventEmitter["on"]>;
+
+abstract class CheckedEmitter extends EventEmitter {
+  abstract checkEvent(event: string | symbol): void;
+
+  override on(...registration: Registration): this {
+    this.checkEvent(registration[0]);
+    return super.on(...registration);
+  }
+
+  override addListener(...registration: Registration): this {
+    return this.on(...registration);
+  }
+
+  override once(...registration: Registration): this {
+    this.checkEvent(registration[0]);
+    return super.once(...registration);
+  }
+}
+
+/** A subclass must have `checkEvent`, which sees the event of each new handler. */
+export const Emitter = CheckedEmitter as unknown as new <Events>() => Emitter<Events>;

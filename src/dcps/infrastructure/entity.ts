@@ -1,5 +1,6 @@
 import { DdsError, RETCODE_ALREADY_DELETED, RETCODE_NOT_ENABLED } from "../../base/errors.js";
 import { type InstanceHandle_t, newHandle } from "../../base/handles.js";
+import { suggestion } from "../../config/nearest-name.js";
 import { checkArgument, checkPrecondition } from "./arguments.js";
 import { callSafely, emitSafely } from "./callbacks.js";
 import { StatusCondition } from "./conditions.js";
@@ -93,6 +94,18 @@ export abstract class Entity<Events = unknown, Listener extends object = object>
   get_instance_handle(): InstanceHandle_t {
     this.checkExists();
     return this.handle;
+  }
+
+  /** @internal The events that it emits, for itself or for its children. */
+  abstract ownEvents(): readonly string[];
+
+  /** @internal */
+  checkEvent(event: string | symbol): void {
+    const events = this.ownEvents();
+    // `once` and `on` of node:events add an `error` handler to whatever they are given.
+    if (typeof event === "symbol" || event === "error" || events.includes(event)) return;
+    const hint = suggestion(String(event).replace(/^on_?/, ""), events);
+    this.context.warn(`${this.label} never emits "${event}".${hint} Its events are ${events.join(", ")}.`);
   }
 
   /** @internal Called once, on being enabled. */

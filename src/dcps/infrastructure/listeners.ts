@@ -78,3 +78,22 @@ export const STATUS_OF_EVENT: Readonly<Record<StatusEvent, status.StatusKind>> =
   publication_matched: status.PUBLICATION_MATCHED_STATUS,
   subscription_matched: status.SUBSCRIPTION_MATCHED_STATUS,
 };
+
+/** @internal */
+export const WRITER_EVENTS: readonly (keyof DataWriterEvents)[] = [
+  "offered_deadline_missed",
+  "offered_incompatible_qos",
+  "liveliness_lost",
+  "publication_matched",
+];
+
+/** @internal */
+export const READER_EVENTS: readonly (keyof DataReaderEvents)[] = [
+  "data_available",
+  "requested_deadline_missed",
+  "requested_incompatible_qos",
+  "sample_rejected",
+  "liveliness_changed",
+  "subscription_matched",
+  "sample_lost",
+];

@@ -13,7 +13,7 @@ import {
   writerEncoding,
 } from "../infrastructure/endpoint-qos.js";
 import { Entity } from "../infrastructure/entity.js";
-import type { DataWriterEvents, DataWriterListener } from "../infrastructure/listeners.js";
+import { type DataWriterEvents, type DataWriterListener, WRITER_EVENTS } from "../infrastructure/listeners.js";
 import { waitForMatches } from "../infrastructure/match-waiting.js";
 import { NO_STATISTICS, type Statistics } from "../infrastructure/statistics.js";
 import type * as status from "../infrastructure/statuses.js";
@@ -213,6 +213,11 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
   /** @internal */
   announce(): void {
     this.#publication?.setQos(this.#offeredQos());
+  }
+
+  /** @internal */
+  override ownEvents(): readonly string[] {
+    return WRITER_EVENTS;
   }
 
   /** @internal */

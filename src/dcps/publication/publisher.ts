@@ -5,7 +5,12 @@ import type { DomainParticipant } from "../domain/participant.js";
 import { checkArgument, checkPrecondition } from "../infrastructure/arguments.js";
 import { withTopicQos } from "../infrastructure/endpoint-qos.js";
 import { Entity } from "../infrastructure/entity.js";
-import type { DataWriterEvents, DataWriterListener, PublisherListener } from "../infrastructure/listeners.js";
+import {
+  type DataWriterEvents,
+  type DataWriterListener,
+  type PublisherListener,
+  WRITER_EVENTS,
+} from "../infrastructure/listeners.js";
 import { DefaultQos } from "../infrastructure/qos-settings.js";
 import type { StatusMask } from "../infrastructure/statuses.js";
 import { Topic } from "../topic/topic.js";
@@ -127,6 +132,11 @@ export class Publisher extends Entity<DataWriterEvents, PublisherListener> {
   copy_from_topic_qos(writer_qos: PartialQos<DataWriterQos>, topic_qos: PartialQos<TopicQos>): DataWriterQos {
     this.checkExists();
     return withTopicQos(writer_qos, this.defaults, topic_qos);
+  }
+
+  /** @internal */
+  override ownEvents(): readonly string[] {
+    return WRITER_EVENTS;
   }
 
   /** @internal */

@@ -7,7 +7,7 @@ import { INSTANCE_PRESENTATION_QOS } from "../../qos/policies.js";
 import { copyQos } from "../../qos/resolve.js";
 import { checkArgument } from "../infrastructure/arguments.js";
 import { announcedQos, expandTopicSentinel, withRepresentations } from "../infrastructure/endpoint-qos.js";
-import type { DataReaderListener } from "../infrastructure/listeners.js";
+import { type DataReaderListener, READER_EVENTS } from "../infrastructure/listeners.js";
 import { waitForMatches } from "../infrastructure/match-waiting.js";
 import { NO_STATISTICS, type Statistics } from "../infrastructure/statistics.js";
 import type * as status from "../infrastructure/statuses.js";
@@ -157,6 +157,11 @@ export class DataReader<T = unknown, Key = Partial<T>> extends SampleReader<T, K
   /** @internal */
   announce(): void {
     this.intake?.setQos(this.#qos);
+  }
+
+  /** @internal */
+  override ownEvents(): readonly string[] {
+    return READER_EVENTS;
   }
 
   /** @internal */

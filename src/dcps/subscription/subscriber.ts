@@ -5,7 +5,12 @@ import type { DomainParticipant } from "../domain/participant.js";
 import { checkPrecondition } from "../infrastructure/arguments.js";
 import { withTopicQos } from "../infrastructure/endpoint-qos.js";
 import { Entity } from "../infrastructure/entity.js";
-import type { DataReaderListener, SubscriberEvents, SubscriberListener } from "../infrastructure/listeners.js";
+import {
+  type DataReaderListener,
+  READER_EVENTS,
+  type SubscriberEvents,
+  type SubscriberListener,
+} from "../infrastructure/listeners.js";
 import { DefaultQos } from "../infrastructure/qos-settings.js";
 import { DATA_AVAILABLE_STATUS, DATA_ON_READERS_STATUS, type StatusMask } from "../infrastructure/statuses.js";
 import type * as builtin from "../topic/builtin-data.js";
@@ -171,6 +176,11 @@ export class Subscriber extends Entity<SubscriberEvents, SubscriberListener> {
     hearer.call("data_on_readers", [this]);
     this.#isInCallback = false;
     return true;
+  }
+
+  /** @internal */
+  override ownEvents(): readonly string[] {
+    return ["data_on_readers", ...READER_EVENTS];
   }
 
   /** @internal */

@@ -103,6 +103,11 @@ export class Topic<T = unknown, Key = Partial<T>>
   }
 
   /** @internal */
+  override ownEvents(): readonly string[] {
+    return ["inconsistent_topic"];
+  }
+
+  /** @internal */
   override start(): void {
     this.#endpoint = ownEndpoint(this, "topic", EntityKind.TOPIC, this, this.qos);
     this.context.discovery.publish(this.#endpoint);
