@@ -1,4 +1,3 @@
-import { markAsUntransferable } from "node:worker_threads";
 import { resolveAlias, type Type } from "./type-model.js";
 
 /** Up to this many bytes, V8 keeps a typed array on its heap, and asking for its `buffer` is slow. */
@@ -83,10 +82,9 @@ let poolUsed = POOL_BYTES;
 
 /** A copy of a few octets. A buffer of their own would cost twice as much, and a view of their message would pin it. */
 export function pooledOctets(source: DataView, from: number, length: number): Uint8Array {
-  // The pool is empty if the application has detached it all the same, as a byte stream does.
+  // The pool is empty if the application has transferred it to another thread.
   if (poolUsed + length > POOL_BYTES || poolBytes.length === 0) {
     pool = new ArrayBuffer(POOL_BYTES);
-    markAsUntransferable(pool);
     poolView = new DataView(pool);
     poolBytes = new Uint8Array(pool);
     poolUsed = 0;

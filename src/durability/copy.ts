@@ -16,7 +16,7 @@ function paddingAfter(payloadBytes: number): number {
 }
 
 /**
- * Another vendor's fragments may add up to any length, but a submessage must fill whole words (RTPS 2.5 §9.4.1).
+ * A writer's fragments may add up to any length, but a submessage must fill whole words (RTPS 2.5 §9.4.1).
  * The encapsulation options count the padding (XTypes 1.3 §7.6.3.1.2).
  */
 export function padded(payload: Buffer): Buffer {

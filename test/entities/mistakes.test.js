@@ -28,16 +28,14 @@ test.each(["on", "once", "addListener"])("%s warns once of an event that the ent
 });
 
 test("an entity's own events, its children's and those that node:events adds give no warning", async () => {
-  const node = await join(new SimulatedNetwork());
+  const network = new SimulatedNetwork();
+  const node = await join(network);
   const [reader, writer] = [node.reader(), node.writer()];
   node.topic.on("inconsistent_topic", () => {});
   writer.get_publisher().on("liveliness_lost", () => {});
   for (const entity of [reader.get_subscriber(), node.participant])
     entity.on("data_on_readers", () => {}).on("sample_lost", () => {});
-  const arrival = once(reader, "data_available");
-  await writer.wait_for_matched(1, seconds(1));
-  await writer.write({ id: 0, seq: 0 });
-  expect((await arrival)[0]).toBe(reader);
+  expect((await network.run_until(once(reader, "subscription_matched")))[0]).toBe(reader);
   expect(warnings).toEqual([]);
 });
 

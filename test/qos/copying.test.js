@@ -35,8 +35,8 @@ test.each(["create_publisher", "create_subscriber"])(
       b.participant.get_discovered_topic_data(b.participant.get_discovered_topics()[0]),
       reader.get_matched_publication_data(reader.get_matched_publications()[0]),
     ];
-    const sentinels = Object.keys(dds).flatMap((name) =>
-      /_QOS_(DEFAULT|USE_TOPIC_QOS)$/.test(name) ? [dds[name]] : [],
+    const sentinels = Object.entries(dds).flatMap(([name, value]) =>
+      /_QOS_(DEFAULT|USE_TOPIC_QOS)$/.test(name) ? [value] : [],
     );
     for (const qos of [...wholes, ...discovered, { deadline, history: null, durability: undefined }]) {
       expect(periodOf({}, qos)).toEqual(seconds(7));
