@@ -11,10 +11,13 @@ type Writer = Endpoint<"writer">;
 type Reader = Endpoint<"reader">;
 type Verdict = "matched" | "incompatible" | "inconsistent" | "undecided" | "apart";
 
-interface TopicMembers {
+/** Two endpoints of other participants are never compared, so ours are also listed apart. */
+class TopicMembers {
   /** With the verdict on each reader that it has been compared with. */
-  readonly writers: Map<Writer, Map<Reader, Verdict>>;
-  readonly readers: Set<Reader>;
+  readonly writers = new Map<Writer, Map<Reader, Verdict>>();
+  readonly ownWriters = new Map<Writer, Map<Reader, Verdict>>();
+  readonly readers = new Set<Reader>();
+  readonly ownReaders = new Set<Reader>();
 }
 
 /** Decides which writers and readers match (MATCH-1), and tells those that are ours of every change. */
@@ -42,16 +45,19 @@ export class Matcher {
   update(endpoint: Endpoint): void {
     if (endpoint.role === "topic") return;
     const { topicName } = endpoint.data;
-    const members: TopicMembers = this.#topics.get(topicName) ?? { writers: new Map(), readers: new Set() };
+    const members = this.#topics.get(topicName) ?? new TopicMembers();
     this.#topics.set(topicName, members);
     if (hasRole(endpoint, "writer")) {
       const verdicts = members.writers.get(endpoint) ?? new Map<Reader, Verdict>();
       members.writers.set(endpoint, verdicts);
-      for (const reader of members.readers) this.#compare(endpoint, reader, verdicts);
+      const isOwn = this.writerListeners.has(endpoint);
+      if (isOwn) members.ownWriters.set(endpoint, verdicts);
+      for (const reader of isOwn ? members.readers : members.ownReaders) this.#compare(endpoint, reader, verdicts);
       this.onWriter?.(endpoint, false);
     } else if (hasRole(endpoint, "reader")) {
       members.readers.add(endpoint);
-      for (const [writer, verdicts] of members.writers) this.#compare(writer, endpoint, verdicts);
+      if (this.readerListeners.has(endpoint)) members.ownReaders.add(endpoint);
+      for (const [writer, verdicts] of this.#writersFor(endpoint, members)) this.#compare(writer, endpoint, verdicts);
     }
   }
 
@@ -61,10 +67,12 @@ export class Matcher {
     if (hasRole(endpoint, "writer")) {
       for (const [reader, verdict] of members.writers.get(endpoint) ?? []) this.#end(endpoint, reader, verdict, why);
       members.writers.delete(endpoint);
+      members.ownWriters.delete(endpoint);
       this.onWriter?.(endpoint, true);
     } else if (hasRole(endpoint, "reader")) {
       members.readers.delete(endpoint);
-      for (const [writer, verdicts] of members.writers) {
+      members.ownReaders.delete(endpoint);
+      for (const [writer, verdicts] of this.#writersFor(endpoint, members)) {
         this.#end(writer, endpoint, verdicts.get(endpoint), why);
         verdicts.delete(endpoint);
       }
@@ -72,10 +80,13 @@ export class Matcher {
     if (members.writers.size + members.readers.size === 0) this.#topics.delete(endpoint.data.topicName);
   }
 
+  #writersFor(reader: Reader, members: TopicMembers): TopicMembers["writers"] {
+    return this.readerListeners.has(reader) ? members.writers : members.ownWriters;
+  }
+
   #compare(writer: Writer, reader: Reader, verdicts: Map<Reader, Verdict>): void {
     const writerSide = this.writerListeners.get(writer);
     const readerSide = this.readerListeners.get(reader);
-    if (!writerSide && !readerSide) return;
     const { topicName, qos: offered } = writer.data;
     const requested = reader.data.qos;
     const mismatch = typeMismatch(writer, reader, this.types);
