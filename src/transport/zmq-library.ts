@@ -6,6 +6,7 @@ import { systemClock } from "./system-clock.js";
 const MAX_SOCKETS = 32_768;
 /** A busy socket resolves each `receive()` at once, which would starve timers and every other socket. */
 const TURN_BUDGET_MS = 2;
+const MAX_ATTEMPTS = 100;
 
 export interface Zmq {
   readonly library: typeof import("zeromq");
@@ -46,9 +47,22 @@ export function newContext(library: Zmq["library"]): Context {
   return new library.Context({ maxSockets: MAX_SOCKETS, blocky: false });
 }
 
+/** The addon repeats most calls that a signal interrupts, but not `connect`, nor the first use of `events`. */
+export function despiteSignals<T>(call: () => T): T {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return call();
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      // An observer that was interrupted holds its address a moment longer.
+      if ((code !== "EINTR" && code !== "EADDRINUSE") || attempt === MAX_ATTEMPTS) throw error;
+    }
+  }
+}
+
 /** Resolves once a closed socket is gone: what it had queued has reached the system, or its linger is over. */
 export function whenEnded(socket: Socket): Promise<void> {
-  const { events } = socket;
+  const events = despiteSignals(() => socket.events);
   return new Promise((resolve) => events.on("end", () => resolve()));
 }
 

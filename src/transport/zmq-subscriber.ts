@@ -3,7 +3,7 @@ import type { Address, Message } from "../base/network.js";
 import { CURVE_OVERHEAD_BYTES, type CurveClientOptions } from "./curve.js";
 import { ZMQ_LIMITS } from "./link-limits.js";
 import { fromParts, PREFIX_BYTES } from "./zmq-framing.js";
-import { COMMON_OPTIONS, receiveAll, whenEnded, type Zmq } from "./zmq-library.js";
+import { COMMON_OPTIONS, despiteSignals, receiveAll, whenEnded, type Zmq } from "./zmq-library.js";
 
 const RETRY_MS = 1000;
 
@@ -64,7 +64,7 @@ export class ZmqSubscriber {
     socket.events.on("disconnect", () => socket.closed || this.#openLater());
     socket.events.on("connect:retry", () => socket.closed || clearTimeout(this.#retry));
     socket.subscribe(this.ownPrefix);
-    socket.connect(`tcp://${this.address.host}:${this.address.port}`);
+    despiteSignals(() => socket.connect(`tcp://${this.address.host}:${this.address.port}`));
     void receiveAll(socket, (parts) => this.onMessage(fromParts(parts)));
   }
 }
