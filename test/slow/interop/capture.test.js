@@ -8,6 +8,7 @@ import { buildPeers } from "./build-peers.js";
 import { bothMatched, CYCLONE, FAST, OURS, Program, twoHosts } from "./peer.js";
 
 const SUBMESSAGES = { ACKNACK: 0x06, HEARTBEAT: 0x07, GAP: 0x08, NACK_FRAG: 0x12, DATA: 0x15, DATA_FRAG: 0x16 };
+const [START_PORT, END_PORT] = [4001, 4002];
 
 beforeAll(buildPeers, 300_000);
 
@@ -24,14 +25,17 @@ async function capture(side, other) {
       side.host.run("bash", ["-c", `echo > /dev/udp/${other.address}/${port}`]);
       return tshark.lines.includes(`${port}`);
     }, 60_000);
-  await mark(4001);
+  await mark(START_PORT);
   return async function finish() {
-    await mark(4002);
+    await mark(END_PORT);
     tshark.child.kill("SIGINT");
     await tshark.exited;
     const options = { encoding: "utf8", stdio: "pipe", maxBuffer: 2 ** 28 };
+    // tshark takes some random ports for those of other protocols: the marks' ports, and Cyclone's.
+    const reading = ["-r", file, "-o", "udp.try_heuristic_first:TRUE"];
+    const isNoMark = `!(udp.dstport in {${START_PORT}, ${END_PORT}})`;
     return (filter, ...more) =>
-      execFileSync("tshark", ["-r", file, "-Y", filter, ...more], options)
+      execFileSync("tshark", [...reading, "-Y", `${isNoMark} && (${filter})`, ...more], options)
         .split("\n")
         .filter(Boolean);
   };
