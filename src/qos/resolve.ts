@@ -52,24 +52,15 @@ export function resolveQos<K extends entity.QosKind>(
   changes: entity.PartialQos<entity.QosOf<K>> | null | undefined,
   subject: string,
 ): entity.QosOf<K> {
-  const qos = applyChanges(kind, base, changes, subject);
+  checkChanges(kind, base, changes ?? {}, subject);
+  const qos = mergeQos(base, changes ?? {});
   checkConsistency(qos, subject);
   return qos;
 }
 
-/** As `resolveQos`, but each policy is checked only on its own, so the result may be inconsistent. */
-export function applyChanges<K extends entity.QosKind>(
-  kind: K,
-  base: entity.QosOf<K>,
-  changes: entity.PartialQos<entity.QosOf<K>> | null | undefined,
-  subject: string,
-): entity.QosOf<K> {
-  const given = changes ?? {};
-  if (!isUseTopicSentinel(given)) checkChanges(kind, base, given, subject);
-  return mergeQos(base, given);
-}
-
-function checkChanges(kind: entity.QosKind, base: object, changes: unknown, subject: string): void {
+/** Checks each policy on its own, so they may still be inconsistent with each other. */
+export function checkChanges(kind: entity.QosKind, base: object, changes: unknown, subject: string): void {
+  if (isUseTopicSentinel(changes)) return;
   const refuse = (message: string) => new DdsError(RETCODE_BAD_PARAMETER, `${subject}: ${message}`);
   if (!isFields(changes)) throw refuse(`the QoS is ${formatValue(changes)}. Give an object of policies.`);
   if (changes instanceof Promise) throw refuse("the QoS is a promise. Await it first.");

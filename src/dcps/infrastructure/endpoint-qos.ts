@@ -9,7 +9,7 @@ import {
   type TopicQos,
 } from "../../qos/entity-qos.js";
 import { XCDR_DATA_REPRESENTATION, XCDR2_DATA_REPRESENTATION, XML_DATA_REPRESENTATION } from "../../qos/policies.js";
-import { applyChanges, copyFromTopicQos, isFields, isUseTopicSentinel, mergeQos } from "../../qos/resolve.js";
+import { checkChanges, copyFromTopicQos, isFields, isUseTopicSentinel, mergeQos } from "../../qos/resolve.js";
 import { checkArgument, checkPrecondition } from "./arguments.js";
 import { Entity } from "./entity.js";
 import type { DefaultQos, QosArgument } from "./qos-settings.js";
@@ -35,18 +35,18 @@ export function withTopicQos<K extends "DataWriter" | "DataReader">(
   const isQos = isFields(topicQos) && !(topicQos instanceof Entity);
   checkArgument(isQos, "topic_qos", topicQos, "what the topic's get_qos() gives, or a part of it");
   const base = defaults.get();
-  for (const given of [qos, topicQos]) applyChanges(defaults.kind, base, partToCheck(given, defaults.kind), subject);
+  for (const given of [qos, topicQos]) checkChanges(defaults.kind, base, partToCheck(given, defaults.kind), subject);
   return copyFromTopicQos(mergeQos(base, qos ?? {}), topicQos);
 }
 
 /** The QoS of any topic, writer or reader will do, and so will built-in topic data: what `kind` lacks is no mistake. */
-function partToCheck<K extends "DataWriter" | "DataReader">(qos: unknown, kind: K): QosArgument<K> {
-  if (!isFields(qos) || qos instanceof Promise) return qos as QosArgument<K>;
-  if ("key" in qos && "type_name" in qos) return undefined;
+function partToCheck(qos: unknown, kind: "DataWriter" | "DataReader"): unknown {
+  if (!isFields(qos) || qos instanceof Promise) return qos ?? {};
+  if ("key" in qos && "type_name" in qos) return {};
   const foreign = new Set<string>((["Topic", "DataWriter", "DataReader"] as const).flatMap(policiesOf));
   for (const name of policiesOf(kind)) foreign.delete(name);
   const entries = Object.entries(qos).filter(([name, value]) => value !== null && !foreign.has(name));
-  return Object.fromEntries(entries) as QosArgument<K>;
+  return Object.fromEntries(entries);
 }
 
 /** What an endpoint announces: its own QoS, with the policies that it carries for its factory and its topic. */

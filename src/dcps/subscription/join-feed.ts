@@ -8,14 +8,14 @@ import type { Arrival } from "../../history/reader-records.js";
 import { Selection } from "../../history/selection.js";
 import { NOT_REJECTED } from "../../history/states.js";
 import { type DataReaderQos, standardQos } from "../../qos/entity-qos.js";
-import { KEEP_ALL_HISTORY_QOS, RELIABLE_RELIABILITY_QOS } from "../../qos/policies.js";
+import { KEEP_ALL_HISTORY_QOS } from "../../qos/policies.js";
 import { DISPOSED, UNREGISTERED } from "../../rtps/protocol.js";
 import type { MultiTopic } from "../topic/derived-topics.js";
 import type { Topic } from "../topic/topic.js";
 import { JoinLifespans } from "./join-lifespans.js";
 import { JoinOrigins } from "./join-origins.js";
 import { LocalSource } from "./local-source.js";
-import { Subscription, type SubscriptionHost } from "./subscription.js";
+import { holdsBack, Subscription, type SubscriptionHost } from "./subscription.js";
 
 /** One of the joined topics. */
 interface Input {
@@ -53,7 +53,7 @@ export class JoinFeed {
     this.#join = topic.plan.createJoin();
     this.#lifespans = new JoinLifespans(this.#reactor, this.#join);
     this.#result = new LocalSource(host, cache, topic.type.codec);
-    this.#holdsBack = qos.reliability.kind === RELIABLE_RELIABILITY_QOS && cache.limits.depth === Infinity;
+    this.#holdsBack = holdsBack(qos, cache);
     this.#inputs = topic.parts.map((part, index) => this.#subscribe(part, index, qos));
     this.subscriptions = this.#inputs.map(({ subscription }) => subscription);
   }

@@ -23,6 +23,11 @@ import type { ReaderStatuses } from "./reader-statuses.js";
 
 const LOST_WRITERS_REMEMBERED = 4096;
 
+/** RES-3: whether a change that finds no room stays unacknowledged, and so holds its writer back. */
+export function holdsBack({ reliability }: Pick<RequestedQos, "reliability">, cache: ReaderCache): boolean {
+  return reliability.kind === RELIABLE_RELIABILITY_QOS && cache.limits.depth === Infinity;
+}
+
 /** What a reader gives each of its subscriptions. It has one, or for a MultiTopic one for each part. */
 export interface SubscriptionHost {
   readonly owner: Entity;
@@ -45,7 +50,6 @@ export class Subscription implements MatchListener<"writer"> {
   readonly inflows = new Map<InstanceHandle_t, Inflow>();
   /** Inflows whose next change found no room. */
   readonly refused = new Set<Inflow>();
-  /** RES-3: whether a change that finds no room stays unacknowledged, and so holds its writer back. */
   readonly holdsBack: boolean;
   /** While the reader of a MultiTopic is full, its parts take no changes. */
   isPaused = false;
@@ -68,7 +72,7 @@ export class Subscription implements MatchListener<"writer"> {
     this.counters = host.counters;
     this.presentation = host.presentation;
     this.codec = topic.type.codec;
-    this.holdsBack = qos.reliability.kind === RELIABLE_RELIABILITY_QOS && cache.limits.depth === Infinity;
+    this.holdsBack = holdsBack(qos, cache);
     const kind = this.codec.keyed ? EntityKind.KEYED_READER : EntityKind.READER;
     this.#endpoint = ownEndpoint(host.owner, "reader", kind, topic, qos);
     this.context.discovery.matcher.readerListeners.set(this.#endpoint, this);
