@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
+import { loadTypes } from "dcps/codegen";
 import { expect, test } from "vitest";
-import { readSamples } from "../../src/cli/commands/pub/json-lines.js";
+import { parseSample, readSamples } from "../../src/cli/commands/pub/json-lines.js";
 import { CONTROLS, HOSTILE, ReadingTypeSupport } from "./support.js";
 
 const SAMPLES = [
@@ -40,4 +41,48 @@ test.each([
   const { message } = await read(input).catch((error) => error);
   expect(message).toMatch(expected);
   expect(message).not.toMatch(CONTROLS);
+});
+
+const { OrderTypeSupport } = await loadTypes({
+  text: `
+    enum Kind { PLAIN, @default_literal BOXED, LOOSE };
+    struct Size { double width; @default(1.5) double height; };
+    struct Part { @key long number; uint64 mass; };
+    struct Id { @key string shop; @key long number; string note; };
+    union Packing switch (Kind) { case BOXED: Size box; default: long count; };
+    struct Order {
+      @key Id id; Size size; sequence<Part> parts; Size corners[2]; map<string, Size> options;
+      Packing packing; @optional Size spare; octet code[3]; Kind kind;
+    };`,
+});
+const id = { shop: "a", number: 1 };
+const parseOrder = (json) => parseSample(OrderTypeSupport, JSON.stringify(json), "the argument");
+
+test.each([
+  [{}],
+  [{ size: { width: 2 }, spare: {} }],
+  [{ parts: [{}, { mass: "7" }] }, { parts: [{}, { mass: 7n }] }],
+  [{ corners: [{ height: 3 }, {}] }],
+  [{ options: [["gift", {}]] }, { options: new Map([["gift", {}]]) }],
+  [{ packing: {} }],
+  [{ packing: { count: 4 } }],
+  [{ packing: { box: { width: 4 } } }],
+  [{ packing: { discriminator: "BOXED" } }, { packing: { discriminator: 1 } }],
+  [{ packing: { discriminator: 2 } }],
+])("what %j leaves out takes its default", (json, partial = json) => {
+  expect(parseOrder({ id, ...json })).toEqual(OrderTypeSupport.create({ id, ...partial }));
+});
+
+test.each([
+  [{}, /Order.id is missing/],
+  [{ id: { shop: "a" } }, /Order.id.number is missing\.$/],
+  [{ id, size: { widht: 2 } }, /size.widht is not a member. Did you mean width\?$/],
+  [{ id, parts: [{ mass: "heavy" }] }, /parts\[0\].mass is 'heavy'/],
+  [{ id, size: null }, /size is null/],
+  [{ id, size: [] }, /size is .* must be object/],
+  [{ id, corners: [{}] }, /corners is .* fewer than 2/],
+  [{ id, options: [7] }, /options\[0\] is 7/],
+  [{ id, packing: { discriminator: "BOXED", count: 1 } }, /count is given, but the discriminator does not select it/],
+])("%j is a mistake, and is not filled in", (json, expected) => {
+  expect(() => parseOrder(json)).toThrow(expected);
 });

@@ -3,20 +3,21 @@ import type { Readable } from "node:stream";
 import { escapeControls } from "../../../base/escape.js";
 import { DdsError, type TypeSupport } from "../../../index.js";
 import { CommandFailure } from "../../command-failure.js";
+import { fillDefaults } from "./fill-defaults.js";
 
 /** Each `decode` drops a byte order mark. Files that were concatenated have one on later lines too. */
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
 
-/** Parses one JSON text. An error message starts with `place`, such as "line 3". */
+/** Parses one JSON text, which may leave members out. An error message starts with `place`, such as "line 3". */
 export function parseSample<T>(type: TypeSupport<T>, text: string, place: string): T {
   try {
-    return type.from_json(JSON.parse(text));
+    return type.from_json(fillDefaults(type.model, JSON.parse(text)));
   } catch (error) {
     if (!(error instanceof SyntaxError || error instanceof DdsError)) throw error;
     const problem =
       error instanceof DdsError
         ? error.message.replace(/^\w+: /, "")
-        : `not JSON (${error.message}). Give one whole sample, on one line.`;
+        : `not JSON (${error.message}). Give one sample, on one line.`;
     throw new CommandFailure(escapeControls(`${place}: ${problem}`));
   }
 }
