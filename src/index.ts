@@ -35,6 +35,7 @@ export type {
 } from "./dcps/listeners.js";
 export { DataWriter } from "./dcps/publication/data-writer.js";
 export { Publisher } from "./dcps/publication/publisher.js";
+export type { WriteParams } from "./dcps/publication/write-params.js";
 export { DataReader } from "./dcps/subscription/data-reader.js";
 export { QueryCondition, ReadCondition } from "./dcps/subscription/read-conditions.js";
 export { Subscriber } from "./dcps/subscription/subscriber.js";
@@ -54,3 +55,4 @@ export type { ParticipantStatistics, Statistics } from "./endpoint/statistics.js
 export type { Sample, SampleInfo } from "./history/reader/sample.js";
 export * from "./history/reader/states.js";
 export * from "./qos/index.js";
+export type { SampleHeaders, SampleIdentity } from "./rtps/messages/sample-metadata.js";

@@ -39,10 +39,13 @@ export function checkPrecondition(holds: unknown, message: string): asserts hold
 
 /** Checks a name that travels to peers, such as that of a topic or a type. */
 export function checkName(value: unknown, name: string): asserts value is string {
-  const fits = typeof value === "string" && value !== "" && Buffer.byteLength(value) <= MAX_NAME_BYTES;
-  // A name that is not well-formed UTF-16 would reach peers as another name.
-  const survives = fits && !value.includes("\0") && Buffer.from(value).toString() === value;
-  checkArgument(survives, name, value, `a string of 1 to ${MAX_NAME_BYTES} bytes, with no NUL`);
+  const fits = isPortableText(value) && value !== "" && Buffer.byteLength(value) <= MAX_NAME_BYTES;
+  checkArgument(fits, name, value, `a string of 1 to ${MAX_NAME_BYTES} bytes, with no NUL`);
+}
+
+/** Whether it is a string that reaches peers unchanged. A NUL or an unpaired surrogate does not. */
+export function isPortableText(value: unknown): value is string {
+  return typeof value === "string" && !/[\0\p{Surrogate}]/u.test(value);
 }
 
 export function checkMask(mask: number, name: string): number {

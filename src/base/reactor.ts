@@ -1,6 +1,7 @@
 import type { Clock } from "./clock.js";
 import { Heap, type HeapEntry } from "./collections/heap.js";
 import { type Task, TaskQueue } from "./task-queue.js";
+import type { Time_t } from "./time.js";
 
 /** How long a loop of awaited writes may run before the event loop must get to sockets and timers. */
 const SLICE_MS = 2;
@@ -26,9 +27,19 @@ export class Reactor {
   #cancelAlarm: Task | undefined;
   #slice: { endsAt: number; checks: number; nextTurn: Promise<void> } | undefined;
   #work = 0;
+  #timestamp: Time_t | undefined;
+  #timestampedAt = 0;
 
   constructor(readonly clock: Clock) {
     this.now = clock.now();
+  }
+
+  /** The time of day at `now`. All callers in one turn get the same object. */
+  get timestamp(): Readonly<Time_t> {
+    if (this.#timestamp && this.#timestampedAt === this.now) return this.#timestamp;
+    this.#timestampedAt = this.now;
+    this.#timestamp = this.clock.timestamp(this.now);
+    return this.#timestamp;
   }
 
   /** Runs `work`, and then every task and send that is queued. */

@@ -9,7 +9,7 @@ import { OBSERVER } from "../discovery/observers.js";
 import type { EndpointData, Role } from "../discovery/sedp/endpoint-data.js";
 import type { TopicQos } from "../qos/entity-qos.js";
 import type { NetworkLimits } from "../qos/policies.js";
-import type { EntityId } from "../rtps/messages/guid.js";
+import type { EntityId, Guid } from "../rtps/messages/guid.js";
 import { guidOf } from "../rtps/messages/guid.js";
 import type { RtpsParticipant } from "../rtps/participant.js";
 import type { LocalType } from "../xtypes/local-type.js";
@@ -90,6 +90,10 @@ export interface TopicInfo {
   readonly qos: TopicQos;
 }
 
+export function newGuid(context: ParticipantContext, entityKind: number): Guid {
+  return guidOf(context.rtps.prefix, context.newEntityId(entityKind));
+}
+
 /** Gives one of this participant's writers, readers or topics its GUID, and the record that discovery announces. */
 export function localEndpoint<R extends Role>(
   { context, handle }: Pick<EndpointOwner, "context" | "handle">,
@@ -98,7 +102,7 @@ export function localEndpoint<R extends Role>(
   topic: Pick<TopicInfo, "name" | "typeName" | "localType">,
   qos: EndpointData<R>["qos"],
 ): Endpoint<R> {
-  const guid = guidOf(context.rtps.prefix, context.newEntityId(entityKind));
+  const guid = newGuid(context, entityKind);
   const { name: topicName, typeName, localType } = topic;
   const typeIds = localType && idsOf(localType.objects);
   const properties = new Map(context.isObserver && role !== "writer" ? [[OBSERVER, "1"]] : []);

@@ -9,6 +9,7 @@ import { detailsOf, type ParticipantDetails } from "../../discovery/spdp/partici
 import type { ParticipantStatistics } from "../../endpoint/statistics.js";
 import type { DomainParticipantQos, PartialQos, PublisherQos, SubscriberQos, TopicQos } from "../../qos/entity-qos.js";
 import { copyQos } from "../../qos/resolve.js";
+import { guidOf, PARTICIPANT_ENTITY } from "../../rtps/messages/guid.js";
 import { checkDelivered, maxWaitOf } from "../infrastructure/close-options.js";
 import { DefaultQos } from "../infrastructure/default-qos.js";
 import { Entity } from "../infrastructure/entity.js";
@@ -78,6 +79,12 @@ export class DomainParticipant extends Entity<listeners.DomainParticipantEvents,
     this.#domainId = domainId;
     this.#qos = qos;
     this.guidPrefix = runtime.rtps.prefix;
+  }
+
+  /** The participant's GUID, as 32 hexadecimal digits. Its endpoints' GUIDs share the first 24. Not in the standard. */
+  get_guid(): string {
+    this.checkExists();
+    return guidOf(this.guidPrefix, PARTICIPANT_ENTITY);
   }
 
   /** Creates a publisher. `qos` is any part of its QoS, merged over the default (DDS 1.4 §2.2.2.2.1.1). */

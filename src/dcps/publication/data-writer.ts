@@ -9,6 +9,7 @@ import { DataWriterImpl } from "../../endpoint/writer/data-writer-impl.js";
 import type { DataWriterQos, PartialQos } from "../../qos/entity-qos.js";
 import type { OfferedQos } from "../../qos/matching.js";
 import { copyQos } from "../../qos/resolve.js";
+import type { SampleIdentity, SampleMetadata } from "../../rtps/messages/sample-metadata.js";
 import {
   announcedQos,
   expandTopicSentinel,
@@ -23,6 +24,7 @@ import type { DataWriterEvents, DataWriterListener } from "../listeners.js";
 import { type SubscriptionBuiltinTopicData, subscriptionData } from "../topic/builtin-data.js";
 import type { Topic } from "../topic/topic.js";
 import type { Publisher } from "./publisher.js";
+import { checkWriteParams, type WriteParams } from "./write-params.js";
 import { writerStatuses } from "./writer-statuses.js";
 
 /** A sample, or only its key members. */
@@ -85,6 +87,19 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
   ): Promise<void> {
     checkTimestamp(source_timestamp);
     await this.#write(sample, handle ?? HANDLE_NIL, source_timestamp);
+  }
+
+  /**
+   * Like `write`, with any of a timestamp, headers and the identity of a related sample. Resolves to the identity of
+   * this one. Not in the standard.
+   */
+  async write_w_params(sample: Input<T>, params: WriteParams = {}): Promise<SampleIdentity> {
+    checkWriteParams(params);
+    const { handle = HANDLE_NIL, source_timestamp, related_sample_identity: related, headers } = params;
+    const { guid, admission } = this.#enabled();
+    const identity = { writer_guid: guid, sequence_number: admission.nextSn };
+    await this.#write(sample, handle, source_timestamp, related || headers ? { related, headers } : undefined);
+    return identity;
   }
 
   /** Registers an instance and returns its handle. Readers see nothing until it is written (DDS 1.4 §2.2.2.4.2.5). */
@@ -209,6 +224,11 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
     return this.#impl?.admission.statistics ?? { ...NO_STATISTICS };
   }
 
+  /** The writer's GUID, as 32 hexadecimal digits. Not in the standard. */
+  get_guid(): string {
+    return this.#enabled().guid;
+  }
+
   /** The topic that it writes (DDS 1.4 §2.2.2.4.2.20). */
   get_topic(): Topic<T, Key> {
     this.checkExists();
@@ -276,11 +296,16 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
   }
 
   /** Not `async`, so that a write with room allocates no promise. */
-  #write(sample: unknown, handle: InstanceHandle_t, time: Time_t | undefined): Promise<void> {
+  #write(
+    sample: unknown,
+    handle: InstanceHandle_t,
+    time: Time_t | undefined,
+    metadata?: SampleMetadata,
+  ): Promise<void> {
     try {
       const impl = this.#enabled();
       const now = this.context.reactor.clock.now();
-      const done = impl.changes.write(sample, handle, time, now);
+      const done = impl.changes.write(sample, handle, time, now, metadata);
       impl.noteActivity(now);
       return done;
     } catch (error) {

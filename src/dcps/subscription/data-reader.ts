@@ -291,6 +291,11 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
     return { samples, bytes, repairs, drops, backlog: this.impl?.history.store.sampleCount ?? 0 };
   }
 
+  /** The reader's GUID, as 32 hexadecimal digits. Not in the standard. */
+  get_guid(): string {
+    return this.#enabled().guid;
+  }
+
   /** The Topic, ContentFilteredTopic or MultiTopic that it reads (DDS 1.4 §2.2.2.5.3.27). */
   get_topicdescription(): TopicDescription<T, Key> {
     this.checkExists();

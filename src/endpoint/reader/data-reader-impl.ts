@@ -7,7 +7,8 @@ import { ReaderInstances } from "../../history/reader/reader-instances.js";
 import { SampleSelector } from "../../history/reader/sample-selector.js";
 import type { DataReaderQos } from "../../qos/entity-qos.js";
 import { DISPOSED, UNREGISTERED } from "../../rtps/messages/constants.js";
-import type { TopicInfo } from "../context.js";
+import { EntityKind, type Guid } from "../../rtps/messages/guid.js";
+import { newGuid, type TopicInfo } from "../context.js";
 import { countLost } from "../status-sinks.js";
 import { HistoricalData } from "./historical-data.js";
 import { LocalSampleSource } from "./local-sample-source.js";
@@ -43,6 +44,8 @@ export class DataReaderImpl<T, Key> {
   readonly history: ReaderHistory;
   readonly selector: SampleSelector<T, Key>;
   readonly historicalData: HistoricalData;
+  /** The reader of a MultiTopic has a GUID on each Topic, and this is the first. A built-in reader's is not announced. */
+  readonly guid: Guid;
   subscriptions: readonly TopicSubscription[] = [];
   #multiTopic: MultiTopicReader | undefined;
   #stopFollowing: (() => void) | undefined;
@@ -67,6 +70,7 @@ export class DataReaderImpl<T, Key> {
     });
     this.selector = new SampleSelector(this.history, this.codec, host.keepsOrder);
     this.#connect(input, qos);
+    this.guid = this.subscriptions[0]?.guid ?? newGuid(host.owner.context, EntityKind.KEYED_READER);
     this.historicalData = new HistoricalData(host.owner, qos, this.subscriptions);
   }
 

@@ -5,11 +5,12 @@ import { newCachedSample, type ReaderInstance, WriterInfo } from "../../history/
 import type { ReaderHistory } from "../../history/reader/reader-history.js";
 import { sizeOfValue } from "../../history/reader/sample-memory.js";
 import { NOT_REJECTED, type SampleRejectedStatusKind } from "../../history/reader/states.js";
+import { GUID_UNKNOWN } from "../../rtps/messages/guid.js";
 import type { SubscriptionHost } from "./topic-subscription.js";
 
 /** Puts samples that this process has made, from discovery or by a join, into a reader's history. */
 export class LocalSampleSource {
-  readonly #source = new WriterInfo(HANDLE_NIL, "");
+  readonly #source = new WriterInfo(HANDLE_NIL, GUID_UNKNOWN);
 
   constructor(
     private readonly host: SubscriptionHost,
@@ -34,8 +35,15 @@ export class LocalSampleSource {
     const { history } = this;
     const { clock } = this.host.owner.context.reactor;
     const now = clock.now();
-    const stamp = time ?? clock.timestamp(now);
-    const cached = newCachedSample(this.#source, this.codec.instanceKey(data), status, data, stamp);
+    const receivedAt = clock.timestamp(now);
+    const cached = newCachedSample(
+      this.#source,
+      this.codec.instanceKey(data),
+      status,
+      data,
+      time ?? receivedAt,
+      receivedAt,
+    );
     if (status === 0) cached.end = sizeOfValue(data);
     return history.add(cached, history.instances.withId(cached.id), expiresAt, now);
   }

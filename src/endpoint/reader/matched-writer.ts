@@ -15,6 +15,7 @@ import {
   REJECTED_BY_INSTANCES_LIMIT,
   type SampleRejectedStatusKind,
 } from "../../history/reader/states.js";
+import { metadataOf } from "../../rtps/messages/sample-metadata.js";
 import type { ReceivedChange } from "../../rtps/messages/submessages.js";
 import type { MatchedWriterAttributes, StatefulReader } from "../../rtps/reader/stateful-reader.js";
 import type { ChangeSink, WriterProxy } from "../../rtps/reader/writer-proxy.js";
@@ -77,6 +78,8 @@ export interface MatchedWriterDecorator extends ChangeSink {
   wants(change: ReceivedChange): boolean;
   /** The writer to which the change is attributed. For a relay, that is the original writer. */
   sourceOf(change: ReceivedChange): WriterInfo;
+  /** That writer's number for the change. */
+  originOf(change: ReceivedChange): { readonly sn: number };
   onHandled(change: ReceivedChange, outcome: ChangeOutcome): void;
   onQosChanged(): void;
   onClosed(): void;
@@ -179,8 +182,11 @@ export class MatchedWriter implements ChangeSink {
     if (data === undefined) return this.#skip(change);
     const id = codec.instanceKey(data);
     if (this.#keyHashes && change.inline?.keyHash) this.#keyHashes.note(change.inline.keyHash, id);
-    const time = change.sec < 0 ? this.#reactor.clock.timestamp(this.#reactor.now) : change;
-    const cached = newCachedSample(decorator ? decorator.sourceOf(change) : this.source, id, status, data, time);
+    const { timestamp } = this.#reactor;
+    const source = decorator ? decorator.sourceOf(change) : this.source;
+    const cached = newCachedSample(source, id, status, data, change.sec < 0 ? timestamp : change, timestamp);
+    cached.sn = decorator ? decorator.originOf(change).sn : change.sn;
+    if (change.inline) cached.metadata = metadataOf(change.inline);
     if (status === 0) {
       cached.bytes = change.bytes;
       cached.start = change.start;

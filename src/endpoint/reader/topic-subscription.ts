@@ -86,6 +86,10 @@ export class TopicSubscription implements ReaderState, MatchListener<"writer"> {
     this.context.discovery.announceEndpoint(this.#endpoint);
   }
 
+  get guid(): Guid {
+    return this.#endpoint.data.guid;
+  }
+
   announce(): void {
     this.#endpoint.data = { ...this.#endpoint.data, qos: this.host.qosFor(this.topic) };
     this.context.discovery.announceEndpoint(this.#endpoint);

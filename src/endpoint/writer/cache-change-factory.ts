@@ -17,6 +17,7 @@ import { DISPOSED, UNREGISTERED } from "../../rtps/messages/constants.js";
 import type { EntityId } from "../../rtps/messages/guid.js";
 import { encodeInlineQos, type InlineQos } from "../../rtps/messages/inline-qos.js";
 import type { Properties } from "../../rtps/messages/parameter-list.js";
+import { type SampleMetadata, withMetadata } from "../../rtps/messages/sample-metadata.js";
 import type { PayloadKind } from "../../rtps/messages/submessages.js";
 import { BatchPool } from "../../rtps/writer/batch-pool.js";
 import { ChangeEncoder } from "../../rtps/writer/change-encoder.js";
@@ -80,11 +81,16 @@ export class CacheChangeFactory implements PresentationMember {
     this.parts.deadlines.setPeriod(toMilliseconds(deadline.period), monitored, this.#clock.now());
   }
 
-  write(sample: unknown, handle: InstanceHandle_t, time: Time_t | undefined, now: number): Promise<void> {
+  write(
+    sample: unknown,
+    handle: InstanceHandle_t,
+    time: Time_t | undefined,
+    now: number,
+    metadata?: SampleMetadata,
+  ): Promise<void> {
     const { codec, encoding, admission, deadlines } = this.parts;
-    const { presentation } = admission;
-    const inlineQos =
-      this.#hashesKeys || presentation.isActive ? this.#inlineQosOfSample(sample, time, now) : this.#usualInlineQos;
+    const isUsual = !metadata && !this.#hashesKeys && !admission.presentation.isActive;
+    const inlineQos = isUsual ? this.#usualInlineQos : this.#inlineQosOfSample(sample, time, now, metadata);
     this.#encoder.begin(inlineQos);
     codec.writeSample(this.#encoder, sample, encoding);
     const id = codec.instanceKey(sample);
@@ -201,10 +207,16 @@ export class CacheChangeFactory implements PresentationMember {
     return this.#encodedChange(inlineQos, instance, status);
   }
 
-  #inlineQosOfSample(sample: unknown, time: Time_t | undefined, now: number): Buffer {
+  #inlineQosOfSample(
+    sample: unknown,
+    time: Time_t | undefined,
+    now: number,
+    metadata: SampleMetadata | undefined,
+  ): Buffer {
     const instance = this.#hashesKeys ? this.lookup(sample) : undefined;
     const keyHash = this.#hashesKeys ? this.#keyHashOf(instance ?? { key: sample, keyHash: undefined }) : undefined;
-    return encodeInlineQos({ ...this.#commonInlineQos(time, now), lifespan: this.#lifespan, keyHash });
+    const inline = { ...this.#commonInlineQos(time, now), lifespan: this.#lifespan, keyHash };
+    return encodeInlineQos(metadata ? withMetadata(inline, metadata) : inline);
   }
 
   /** The inline QoS that samples and changes of state have in common. */

@@ -6,7 +6,7 @@ import { ownEncodingOf, transcodingProperty } from "../../discovery/matching/rep
 import { DeadlineMonitor } from "../../history/deadline-monitor.js";
 import type { OfferedQos } from "../../qos/matching.js";
 import * as policy from "../../qos/policies.js";
-import { EntityKind, entityIdOf } from "../../rtps/messages/guid.js";
+import { EntityKind, entityIdOf, type Guid } from "../../rtps/messages/guid.js";
 import type { EndpointOwner, ParticipantContext, TopicInfo } from "../context.js";
 import { localEndpoint } from "../context.js";
 import type { WriterStatusSinks } from "../status-sinks.js";
@@ -110,6 +110,10 @@ export class DataWriterImpl implements MatchListener<"reader"> {
     discovery.liveliness.addWriter(this, qos.liveliness);
     discovery.matcher.writerListeners.set(this.#endpoint, this);
     discovery.announceEndpoint(this.#endpoint);
+  }
+
+  get guid(): Guid {
+    return this.#endpoint.data.guid;
   }
 
   /** How many applications' readers are sure to get the next write. None is sure while a change of QoS is pending. */

@@ -2,6 +2,7 @@ import type { HeapEntry } from "../../base/collections/heap.js";
 import type { InstanceHandle_t } from "../../base/handles.js";
 import type { Time_t } from "../../base/time.js";
 import type { InstanceKey, PayloadFormat } from "../../cdr/payload-codec.js";
+import type { SampleMetadata } from "../../rtps/messages/sample-metadata.js";
 import type { MonitoredInstance } from "../deadline-monitor.js";
 import { ALIVE_INSTANCE_STATE, type InstanceStateKind, NEW_VIEW_STATE, type ViewStateKind } from "./states.js";
 
@@ -44,6 +45,11 @@ export interface CachedSample {
   /** The source timestamp. */
   readonly sec: number;
   readonly nanosec: number;
+  /** The reception timestamp, which the changes of one turn share. */
+  readonly receivedAt: Time_t;
+  /** Its original writer's number for it. 0 for a change that no writer has sent. */
+  sn: number;
+  metadata: SampleMetadata | undefined;
   /**
    * From `start` to `end`, the serialized sample, from which `read` makes its copies. A string is Latin-1. It is
    * undefined for a sample that was never serialized, such as one of a built-in topic.
@@ -74,6 +80,7 @@ export function newCachedSample(
   status: number,
   data: unknown,
   time: Time_t,
+  receivedAt = time,
 ): CachedSample {
   return {
     writer,
@@ -82,6 +89,9 @@ export function newCachedSample(
     data,
     sec: time.sec,
     nanosec: time.nanosec,
+    receivedAt,
+    sn: 0,
+    metadata: undefined,
     bytes: undefined,
     start: 0,
     end: 0,

@@ -1,18 +1,19 @@
 // How much memory a cached sample takes. A new sample holds its decoded data and the whole message that it came in.
 // One that stays is made compact: it then holds only its own serialized bytes.
 import { detach } from "../../base/detach.js";
+import { memoryOfMetadata } from "../../rtps/messages/sample-metadata.js";
 import type { CachedSample } from "./cached-sample.js";
 
 /** A `CachedSample` and its entry in the LIFESPAN schedule, measured in Node 20. */
-const BYTES_PER_CACHED_SAMPLE = 280;
+const BYTES_PER_CACHED_SAMPLE = 304;
 /** The worst case: decoding makes an object for each struct, and a struct may take a single byte on the wire. */
 const DECODED_BYTES_PER_BYTE = 40;
 /** A short payload is kept as a string, which is several times cheaper to make and to keep than a buffer of its own. */
 const LONGEST_STRING_PAYLOAD = 1024;
 
 /** The memory that a sample takes once it is compact. */
-export function compactSizeOf({ start, end }: CachedSample): number {
-  return end - start + BYTES_PER_CACHED_SAMPLE;
+export function compactSizeOf({ start, end, metadata }: CachedSample): number {
+  return end - start + BYTES_PER_CACHED_SAMPLE + (metadata ? memoryOfMetadata(metadata) : 0);
 }
 
 /** About the most memory that its decoded data takes. */

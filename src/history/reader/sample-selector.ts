@@ -8,6 +8,8 @@ import { bufferOf } from "./sample-memory.js";
 import type { StateMasks } from "./sample-store.js";
 import { NOT_NEW_VIEW_STATE, NOT_READ_SAMPLE_STATE, READ_SAMPLE_STATE } from "./states.js";
 
+const NO_HEADERS = Object.freeze({});
+
 /** What a read or take selects: the state masks, and the query of a QueryCondition. */
 export interface Criteria extends StateMasks {
   readonly query?: Filter;
@@ -125,6 +127,7 @@ export class SampleSelector<T, Key> {
 
   #sampleOf(sample: CachedSample, instance: ReaderInstance, take: boolean): Sample<T, Key> {
     const generation = generationOf(sample);
+    const { receivedAt, metadata } = sample;
     const info: SampleInfo = {
       sample_state: sample.isRead ? READ_SAMPLE_STATE : NOT_READ_SAMPLE_STATE,
       view_state: instance.view,
@@ -138,6 +141,10 @@ export class SampleSelector<T, Key> {
       generation_rank: instance.selectedGeneration - generation,
       absolute_generation_rank: generationOf(instance) - generation,
       valid_data: sample.status === 0,
+      reception_timestamp: { sec: receivedAt.sec, nanosec: receivedAt.nanosec },
+      sample_identity: { writer_guid: sample.writer.guid, sequence_number: sample.sn },
+      related_sample_identity: metadata?.related && { ...metadata.related },
+      headers: metadata?.headers ?? NO_HEADERS,
     };
     if (sample.status !== 0) return { data: undefined, key: this.codec.copyKey(instance.key), info } as Sample<T, Key>;
     return { data: take ? (sample.data ?? this.#copyOf(sample)) : this.#copyOf(sample), info } as Sample<T, Key>;

@@ -1,5 +1,6 @@
 import type { InstanceHandle_t } from "../../base/handles.js";
 import type { Time_t } from "../../base/time.js";
+import type { SampleHeaders, SampleIdentity } from "../../rtps/messages/sample-metadata.js";
 import type { InstanceStateKind, SampleStateKind, ViewStateKind } from "./states.js";
 
 /** The information that comes with each sample (DDS 1.4 §2.2.2.5.5). The states are those at the time of the call. */
@@ -16,6 +17,14 @@ export interface SampleInfo {
   generation_rank: number;
   absolute_generation_rank: number;
   valid_data: boolean;
+  /** When the reader got the sample, by the reader's clock. Not in the standard, nor are the fields that follow. */
+  reception_timestamp: Time_t;
+  /** What `write_w_params` resolves to for this sample. Its number is 0 if no writer has sent it, as when one is lost. */
+  sample_identity: SampleIdentity;
+  /** Undefined unless the writer gave one. */
+  related_sample_identity?: SampleIdentity | undefined;
+  /** Empty unless the writer attached some. */
+  headers: SampleHeaders;
 }
 
 /** A sample with its `data`, or else a change in the state of the instance that has `key`. Test `data` to tell. */

@@ -72,7 +72,9 @@ export class FragmentTransfer {
   ) {
     this.change = { sn, bytes, start, end, inlineQosBytes };
     const room = Math.min(smallestMessageBytes - DIRECTED_HEADER_BYTES - FRAGMENT_HEADER_BYTES, LARGEST_FRAGMENT_BYTES);
-    this.#fragmentSize = Math.max(room - Math.max(FRAGMENT_MARGIN_BYTES, inlineQosBytes), FRAGMENT_MARGIN_BYTES);
+    // Only the first fragment has the inline QoS. With long headers its message is too long, and IP fragments it.
+    const margin = inlineQosBytes > room / 2 ? 0 : inlineQosBytes;
+    this.#fragmentSize = Math.max(room - Math.max(FRAGMENT_MARGIN_BYTES, margin), FRAGMENT_MARGIN_BYTES);
     const total = Math.ceil(payloadBytes(this.change) / this.#fragmentSize);
     this.#numbers = wanted
       ? [...wanted].filter((number) => number >= 1 && number <= total).sort((a, b) => b - a)

@@ -5,6 +5,7 @@ export type EntityId = number;
 /** A prefix and an entity id, as 32 hexadecimal digits. Such strings sort as the bytes do. */
 export type Guid = string;
 
+export const GUID_UNKNOWN: Guid = "0".repeat(32);
 export const ENTITY_UNKNOWN = 0;
 export const PARTICIPANT_ENTITY = 0x000001c1;
 /** The SPDP writer. */

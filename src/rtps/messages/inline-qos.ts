@@ -1,13 +1,18 @@
 import type { Duration_t } from "../../base/time.js";
 import { DISPOSED, UNREGISTERED } from "./constants.js";
+import type { FieldReader } from "./field-reader.js";
 import type { Guid } from "./guid.js";
 import { Pid } from "./parameter-ids.js";
 import type { ParameterList, Properties } from "./parameter-list.js";
 import { ParameterWriter } from "./parameter-writer.js";
+import type { SampleIdentity } from "./sample-metadata.js";
 
-/** SEQUENCENUMBER_UNKNOWN. As a coherent set's number, it ends the set before it. */
-export const END_OF_COHERENT_SET = -(2 ** 32);
+export const SEQUENCE_NUMBER_UNKNOWN = -(2 ** 32);
+/** As a coherent set's number, this ends the set before it. */
+export const END_OF_COHERENT_SET = SEQUENCE_NUMBER_UNKNOWN;
 
+/** Connext and Fast DDS, which had a parameter of their own for the related identity before DDS-RPC gave it one. */
+const VENDORS_WITH_OWN_RELATED_IDENTITY = [0x0101, 0x010f];
 const SENTINEL_BYTES = 4;
 
 /** The inline QoS parameters of a change. Most changes have none. */
@@ -21,10 +26,13 @@ export interface InlineQos {
   coherentSet?: number;
   /** PID_ORIGINAL_WRITER_INFO: which writer first wrote a change that a durability service now sends. */
   original?: { readonly writer: Guid; readonly sn: number };
+  /** PID_RELATED_SAMPLE_IDENTITY: the sample that this one answers (DDS-RPC 1.0 §7.8.2). */
+  related?: SampleIdentity;
   properties?: Properties;
 }
 
-export function encodeInlineQos({ status, keyHash, lifespan, coherentSet, original, properties }: InlineQos): Buffer {
+export function encodeInlineQos(inline: InlineQos): Buffer {
+  const { status, keyHash, lifespan, coherentSet, original, related, properties } = inline;
   const list = new ParameterWriter();
   if (keyHash) list.begin(Pid.KEY_HASH).hex(keyHash);
   if (status) list.begin(Pid.STATUS_INFO).raw([0, 0, 0, status]);
@@ -35,6 +43,11 @@ export function encodeInlineQos({ status, keyHash, lifespan, coherentSet, origin
     list.begin(Pid.ORIGINAL_WRITER_INFO).hex(original.writer).sequenceNumber(original.sn).int32(Pid.SENTINEL);
   }
   if (properties) list.properties(properties);
+  if (related) {
+    // Fast DDS 2.9 reads only its own parameter. From another vendor, 2.14 stops reading at that one, so it is last.
+    list.begin(Pid.RELATED_SAMPLE_IDENTITY).hex(related.writer_guid).sequenceNumber(related.sequence_number);
+    list.begin(Pid.VENDOR_RELATED_SAMPLE_IDENTITY).hex(related.writer_guid).sequenceNumber(related.sequence_number);
+  }
   return list.finish();
 }
 
@@ -47,14 +60,23 @@ export function withKeyHash(inlineQos: Buffer, keyHash: string): Buffer {
     : Buffer.concat([added.subarray(0, -SENTINEL_BYTES), inlineQos]);
 }
 
-export function decodeInlineQos(list: ParameterList): InlineQos {
+export function decodeInlineQos(list: ParameterList, vendorId: number): InlineQos {
   const original = list.get(Pid.ORIGINAL_WRITER_INFO);
+  const related =
+    list.get(Pid.RELATED_SAMPLE_IDENTITY) ??
+    (VENDORS_WITH_OWN_RELATED_IDENTITY.includes(vendorId) ? list.get(Pid.VENDOR_RELATED_SAMPLE_IDENTITY) : undefined);
   return {
     status: (list.get(Pid.STATUS_INFO)?.word() ?? 0) & (DISPOSED | UNREGISTERED),
     keyHash: list.get(Pid.KEY_HASH)?.hex(16),
     lifespan: list.get(Pid.LIFESPAN)?.duration(),
     coherentSet: list.get(Pid.COHERENT_SET)?.sequenceNumber(),
     original: original && { writer: original.hex(16), sn: original.sequenceNumber() },
+    related: related && readIdentity(related),
     properties: list.get(Pid.PROPERTY_LIST) && list.properties(),
   };
+}
+
+/** Applications choose the number, so one that no writer would reach does not make the message invalid. */
+function readIdentity(field: FieldReader): SampleIdentity {
+  return { writer_guid: field.hex(16), sequence_number: field.int32() * 2 ** 32 + field.uint32() };
 }

@@ -222,7 +222,7 @@ export class MessageReceiver {
       end,
       sec: this.#sec,
       nanosec: this.#nanosec,
-      inline: list && isUnderstood ? decodeInlineQos(list) : undefined,
+      inline: list && isUnderstood ? decodeInlineQos(list, this.#vendorId) : undefined,
     };
   }
 

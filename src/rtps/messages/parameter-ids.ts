@@ -1,4 +1,4 @@
-/** The parameter ids that this library reads or writes (RTPS 2.5 §9.6.3 and §9.6.4, XTypes 1.3 §7.6.3). */
+/** The parameter ids that this library reads or writes (RTPS 2.5 §9.6.3 and §9.6.4, XTypes 1.3 §7.6.3, DDS-RPC 1.0). */
 export const Pid = {
   PAD: 0x0000,
   SENTINEL: 0x0001,
@@ -46,11 +46,15 @@ export const Pid = {
   TYPE_CONSISTENCY: 0x0074,
   TYPE_INFORMATION: 0x0075,
   BUILTIN_ENDPOINT_QOS: 0x0077,
+  SERVICE_INSTANCE_NAME: 0x0080,
+  RELATED_ENTITY_GUID: 0x0081,
+  RELATED_SAMPLE_IDENTITY: 0x0083,
   DOMAIN_TAG: 0x4014,
   // The rest are vendor-specific, so they have these meanings only in one vendor's announcements.
   PRODUCT_VERSION: 0x8000,
   FAST_DDS_DISABLE_POSITIVE_ACKS: 0x8005,
   FAST_DDS_NETWORK_CONFIGURATION: 0x8007,
   CYCLONE_VERSION_INFO: 0x8007,
+  VENDOR_RELATED_SAMPLE_IDENTITY: 0x800f,
   OPENDDS_PARTICIPANT_FLAGS: 0xb005,
 } as const;
