@@ -32,6 +32,8 @@ export interface PayloadCodec<T, Key> extends PayloadFormat<T, Key> {
   readonly keyed: boolean;
   /** XCDR1 for a type that is final throughout with no optional member, else XCDR2. */
   readonly defaultEncoding: Encoding;
+  /** Set if the payloads have more than one layout. No type is then announced, so peers match the type by its name. */
+  readonly matchesByName?: boolean;
   /** The same payloads as another product has them. Only a generated codec has this. */
   inVariant?(variant: CdrVariant): PayloadFormat<T, Key>;
   /** Like `readSample`, for a payload from a product that is not known. Only a generated codec has this. */

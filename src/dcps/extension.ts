@@ -33,6 +33,9 @@ export { nextTick, queueMicrotask } from "../base/real-timers.js";
 export { suggestion } from "../base/spelling.js";
 export { durationArgument, toMilliseconds } from "../base/time.js";
 export { Waiters } from "../base/waiters.js";
+// Types that are built at run time.
+export { createDynamicTypeSupport } from "../cdr/compile/dynamic-type-support.js";
+export { createTypeSupport } from "../cdr/create-type-support.js";
 // The standard's default QoS, and the reading of a participant's settings from a file.
 export { standardQos } from "../qos/entity-qos.js";
 export { fileSchema, fromFile } from "../qos/file-policies.js";
@@ -40,6 +43,8 @@ export type { Environment } from "../qos/network-variables.js";
 export { POLICY_SCHEMAS } from "../qos/policy-schemas.js";
 export { initialQos, resolveQos } from "../qos/resolve.js";
 export { LAST_DOMAIN_ID } from "../transport/ports.js";
+// What discovery has found, with GUIDs, and rules on which matches a topic may have.
+export { DiscoveryView, type EndpointInfo } from "./discovery-view.js";
 export { emitError } from "./infrastructure/callbacks.js";
 // Calls of an application's code, which are isolated as those of listeners are.
 export { checkDelivered, maxWaitOf } from "./infrastructure/close-options.js";

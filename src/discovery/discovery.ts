@@ -212,10 +212,10 @@ export class Discovery {
     this.matcher.update(endpoint);
   }
 
-  /** Calls `task` once `peer` has acknowledged our readers' announcements so far, or never if it leaves first. */
-  afterReadersKnownTo(peer: ParticipantProxy, task: Task): void {
+  /** Calls `task` once `peer` has acknowledged our announcements of that role so far, or never if it leaves first. */
+  afterKnownTo(role: Role, peer: ParticipantProxy, task: Task): void {
     if (peer === this.self) this.rtps.reactor.soon(task);
-    else this.#sedpEndpoints.reader.afterAcknowledgement(peer, task);
+    else this.#sedpEndpoints[role].afterAcknowledgement(peer, task);
   }
 
   /** Announces that one of our own endpoints is deleted, and unmatches it. */

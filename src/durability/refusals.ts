@@ -114,7 +114,7 @@ export class Refusals {
     if (this.#announcedFrom < Infinity || this.#unannouncedFrom === Infinity) return;
     this.#announcedFrom = this.#unannouncedFrom;
     this.#unannouncedFrom = Infinity;
-    discovery.afterReadersKnownTo(this.writerPeer, this.#onAcknowledged);
+    discovery.afterKnownTo("reader", this.writerPeer, this.#onAcknowledged);
   };
 
   readonly #onAcknowledged = () => {

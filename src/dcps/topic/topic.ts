@@ -75,7 +75,8 @@ export class Topic<T = unknown, Key = Partial<T>>
 
   /** @internal */
   get localType(): LocalType | undefined {
-    return this.participant.topics.isRegistered(this.typeName) ? localTypeOf(this.type as TypeSupport) : undefined;
+    const isAnnounced = this.participant.topics.isRegistered(this.typeName) && !this.type.codec.matchesByName;
+    return isAnnounced ? localTypeOf(this.type as TypeSupport) : undefined;
   }
 
   /** The topic's name (DDS 1.4 §2.2.2.3.1.3). */

@@ -12,12 +12,13 @@ import { TYPE_PENDING, typeMismatch } from "./type-matching.js";
 
 type Writer = Endpoint<"writer">;
 type Reader = Endpoint<"reader">;
+type MatchFilter = (own: Writer | Reader, other: Writer | Reader) => boolean;
 /**
  * The result of comparing a writer with a reader.
  * - `incompatible`: the offered QoS does not satisfy the requested QoS, or one side's product refuses the pair.
  * - `inconsistent`: the reader cannot read the writer's type.
  * - `type_pending`: the type hashes differ, and the TypeLookup service has not yet brought a description.
- * - `unrelated`: they share no partition, or the `MatchRule` keeps them apart. No status reports this.
+ * - `unrelated`: they share no partition, or the `MatchRule` or a filter keeps them apart. No status reports this.
  */
 type Verdict = "matched" | "incompatible" | "inconsistent" | "type_pending" | "unrelated";
 
@@ -56,6 +57,8 @@ export class Matcher {
   readonly readerListeners = new WeakMap<Endpoint, MatchListener<"writer">>();
   /** Each is called for every writer, local or remote, that appears, changes or goes. */
   readonly writerObservers = new Set<(writer: Writer, isGone: boolean) => void>();
+  /** By the topic's name: which matches the local writers, and the local readers, may have there. */
+  readonly filters = { writer: new Map<string, MatchFilter>(), reader: new Map<string, MatchFilter>() };
   /** The group of each topic, by its name. */
   readonly #topics = new Map<string, MatchGroup>();
   /** The groups of readers that are compared with one writer alone, by the GUID of that writer. */
@@ -82,6 +85,16 @@ export class Matcher {
 
   writersOn(topicName: string): Writer[] {
     return [...(this.#topics.get(topicName)?.writers.keys() ?? [])];
+  }
+
+  readersOn(topicName: string): Reader[] {
+    return [...(this.#topics.get(topicName)?.readers ?? [])];
+  }
+
+  /** Compares the topic's pairs again. Call when one of its `filters` may have changed an answer. */
+  rematch(topicName: string): void {
+    const group = this.#topics.get(topicName);
+    if (group) for (const writer of group.writers.keys()) this.#updateWriter(writer, group);
   }
 
   /** The endpoints of a local DataWriter or DataReader. The reader of a MultiTopic has one for each topic. */
@@ -189,6 +202,8 @@ export class Matcher {
     let verdict: Verdict = policies.length > 0 ? "incompatible" : "matched";
     if (mismatch) verdict = mismatch === TYPE_PENDING ? "type_pending" : "inconsistent";
     if (!partitionsMatch(offered.partition.name, requested.partition.name)) verdict = "unrelated";
+    if (writerListener && this.filters.writer.get(topicName)?.(writer, reader) === false) verdict = "unrelated";
+    if (readerListener && this.filters.reader.get(topicName)?.(reader, writer) === false) verdict = "unrelated";
     verdict = this.rule.verdictOn(writer.data, reader.data) ?? verdict;
     verdicts.set(reader, verdict);
     if (verdict === earlier) {
