@@ -1,4 +1,5 @@
 import { DdsError, RETCODE_BAD_PARAMETER } from "../src/base/errors.js";
+import { rosDistro } from "../src/base/ros-distro.js";
 import { nearestName } from "../src/base/spelling.js";
 import { describeValue } from "../src/cdr/describe.js";
 import { CompilationAborted, type Diagnostic, Diagnostics } from "./diagnostics.js";
@@ -9,6 +10,8 @@ import type { CompileOptions, IdlSource } from "./options.js";
 import { parse } from "./parse/parser.js";
 import { preprocess } from "./preprocess/preprocessor.js";
 import { resolve } from "./resolve/resolver.js";
+import { interfaceKindOf } from "./ros/interface-name.js";
+import { RosPackages } from "./ros/packages.js";
 import { type SourceFile, SourceFiles } from "./source-file.js";
 
 const FLAG = ["true or false", (value: unknown) => typeof value === "boolean"] as const;
@@ -67,15 +70,18 @@ export class FrontEnd {
   readonly diagnostics: Diagnostics;
   readonly files: SourceFiles;
   readonly inputs: Inputs;
+  readonly packages: RosPackages;
   readonly #options: CompileOptions;
 
-  constructor(sources: readonly IdlSource[], options: CompileOptions) {
+  constructor(sources: readonly IdlSource[], options: CompileOptions, distro = rosDistro()) {
     checkOptions(options);
     this.diagnostics = new Diagnostics(options);
     this.files = new SourceFiles(this.diagnostics);
-    this.inputs = new Inputs(this.files, this.diagnostics);
+    this.inputs = new Inputs(this.files, this.diagnostics, options.ros);
     for (const source of sources) this.attempt(() => this.inputs.add(source));
-    this.#options = { ...options, includeDirs: [...(options.includeDirs ?? []), ...this.inputs.folders] };
+    const includeDirs = [...(options.includeDirs ?? []), ...this.inputs.folders];
+    this.#options = { ...options, includeDirs };
+    this.packages = new RosPackages(this.inputs.roots, includeDirs, distro, this.files, this.diagnostics);
     const fragments = [...this.inputs.roots].filter((root) => !this.#compileAlone(root));
     const included = new Set(this.units.flatMap(({ includes }) => [...includes.keys()]));
     for (const root of fragments) if (!included.has(root)) this.#compile(root);
@@ -87,10 +93,11 @@ export class FrontEnd {
 
   #compile(root: SourceFile): void {
     const { diagnostics } = this;
+    const options = interfaceKindOf(root.name) ? { ...this.#options, ros: true } : this.#options;
     this.attempt(() => {
-      const preprocessed = preprocess(root, this.files, this.#options, diagnostics);
-      const specification = parse(preprocessed.tokens, this.#options, diagnostics);
-      const resolved = resolve(preprocessed, specification, this.#options, diagnostics);
+      const preprocessed = preprocess(root, this.files, this.packages, options, diagnostics);
+      const specification = parse(preprocessed.tokens, options, diagnostics);
+      const resolved = resolve(preprocessed, specification, options, diagnostics);
       this.units.push(new CompilationUnit(preprocessed, resolved));
     });
   }

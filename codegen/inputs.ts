@@ -6,6 +6,7 @@ import { describeValue } from "../src/cdr/describe.js";
 import type { Diagnostics } from "./diagnostics.js";
 import { LIMITS } from "./limits.js";
 import type { IdlSource } from "./options.js";
+import { interfaceKindOf } from "./ros/interface-name.js";
 import { SourceFile, type SourceFiles } from "./source-file.js";
 
 /** The files that were given to the compiler, by name, as text or in a folder. */
@@ -17,9 +18,11 @@ export class Inputs {
   readonly folderOf = new Map<SourceFile, string>();
   readonly #files: SourceFiles;
   readonly #diagnostics: Diagnostics;
+  readonly #ros: boolean;
   #entries = 0;
 
-  constructor(files: SourceFiles, diagnostics: Diagnostics) {
+  constructor(files: SourceFiles, diagnostics: Diagnostics, ros = false) {
+    this.#ros = ros;
     this.#files = files;
     this.#diagnostics = diagnostics;
   }
@@ -40,14 +43,27 @@ export class Inputs {
 
   #addFolder(folder: string): void {
     this.folders.push(folder);
-    const paths = this.#idlFilesIn(folder, new Set());
+    const found = this.#filesIn(folder, new Set());
+    const idl = new Set(found.filter((path) => /\.idl$/i.test(path)));
+    // An installed ROS package has IDL for each interface, and Humble's has a .msg for each half of a service too.
+    const isRepeat = (path: string) =>
+      idl.has(path.replace(/\w+$/, "idl")) || /_(Request|Response|Event)\.msg$/.test(path);
+    const takesInterfaces = this.#ros || idl.size === 0;
+    const paths = found.filter(
+      (path) => idl.has(path) || (takesInterfaces && interfaceKindOf(path) && !isRepeat(path)),
+    );
     if (paths.length === 0)
-      this.#diagnostics.error(folder, "unreadable", `${folder} holds no .idl file`, "Check the path.");
+      this.#diagnostics.error(
+        folder,
+        "unreadable",
+        `${folder} holds no .idl, .msg, .srv or .action file`,
+        "Check the path.",
+      );
     for (const path of paths) this.#addFile(path, folder);
   }
 
   /** Links are followed, as ROS 2 installs its files as links. `visited` keeps a circle of links from being endless. */
-  #idlFilesIn(folder: string, visited: Set<string>): string[] {
+  #filesIn(folder: string, visited: Set<string>): string[] {
     let names: string[];
     try {
       const { dev, ino } = statSync(folder, { bigint: true });
@@ -68,9 +84,7 @@ export class Inputs {
     return names
       .filter((name) => !name.startsWith(".") && name !== "node_modules")
       .map((name) => join(folder, name))
-      .flatMap((path) =>
-        this.#files.isFolder(path) ? this.#idlFilesIn(path, visited) : /\.idl$/i.test(path) ? path : [],
-      );
+      .flatMap((path) => (this.#files.isFolder(path) ? this.#filesIn(path, visited) : path));
   }
 
   #fromText(source: Exclude<IdlSource, string | URL>): SourceFile {

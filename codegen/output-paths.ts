@@ -1,11 +1,13 @@
 import { basename, dirname, isAbsolute, posix, relative, sep } from "node:path";
 import type { FrontEnd } from "./front-end.js";
+import { spellInterface } from "./ros/interface-name.js";
 import type { SourceFile } from "./source-file.js";
 
 type Paths = Map<SourceFile, string>;
 
 /**
  * Decides the path of each file's module in the output directory, without an extension. No path leaves the directory.
+ * - A `.msg`, `.srv` or `.action` file goes under its ROS name, such as `std_msgs/msg/Header`.
  * - A file that was found in a folder goes under its path from an include directory around that, or from the folder.
  * - A file that was given by name goes at the top, unless another such file has the same name.
  * - Any other file goes under the path by which it was first included.
@@ -16,6 +18,7 @@ export function outputPaths(frontEnd: FrontEnd, includeDirs: readonly string[]):
   const paths = pathsByName(frontEnd);
   for (const [file, folder] of inputs.folderOf)
     paths.set(file, pathFrom(includeDirs.find((each) => holds(each, folder)) ?? folder, file));
+  const interfaces = takeInterfaces(paths, frontEnd);
   // All files of one name move together, so that they are placed alike.
   const nameOf = (file: SourceFile) => basename(file.name).toLowerCase();
   const sharedNames = new Set(collisionsIn(paths).flat().map(nameOf));
@@ -29,15 +32,28 @@ export function outputPaths(frontEnd: FrontEnd, includeDirs: readonly string[]):
   };
   // Packages in folders of their own stay whole.
   if (collisionsIn(paths).some((files) => files.every((file) => inputs.folderOf.has(file))))
-    separate([...inputs.folderOf.keys()]);
+    separate([...inputs.folderOf.keys()].filter((file) => paths.has(file)));
   for (const files of collisionsIn(paths)) separate(files);
   if (collisionsIn(paths).length > 0) separate([...paths.keys()]);
+  for (const [file, path] of interfaces) paths.set(file, path);
   for (const [first, ...others] of collisionsIn(paths)) {
     const message = `it would be generated under the same name as ${first?.name}`;
     for (const { name } of others)
       diagnostics.error(name, "output-collision", message, "Rename one, or compile them to separate directories.");
   }
   return new Map(Array.from(paths, ([file, path]) => [file, stemOf(path)]));
+}
+
+/** Removes the ROS interfaces from `paths`, since they never move, and gives their own paths. */
+function takeInterfaces(paths: Paths, { packages }: FrontEnd): Paths {
+  const interfaces: Paths = new Map();
+  for (const file of paths.keys()) {
+    const name = packages.nameOf(file);
+    if (!name) continue;
+    interfaces.set(file, spellInterface(name));
+    paths.delete(file);
+  }
+  return interfaces;
 }
 
 /**

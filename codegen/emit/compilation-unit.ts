@@ -14,7 +14,10 @@ export class CompilationUnit {
   readonly #declarations = new Map<SourceFile, Declaration[]>();
   readonly #order = new Map<SourceFile, number>();
 
-  constructor({ root, includes }: Preprocessed, { declarations, docs, keyedByOthers }: Resolved) {
+  constructor(
+    { root, includes }: Pick<Preprocessed, "root" | "includes">,
+    { declarations, docs, keyedByOthers }: Resolved,
+  ) {
     this.root = root;
     this.includes = includes;
     this.names = new Names(declarations);
@@ -27,6 +30,10 @@ export class CompilationUnit {
     for (const declaration of declarations) this.#declarations.get(declaration.file)?.push(declaration);
   }
 
+  declarationsOf(file: SourceFile): readonly Declaration[] {
+    return this.#declarations.get(file) ?? [];
+  }
+
   /** Whether the module of `user` may import that of `file`. Of two files that include each other, only one may. */
   precedes(file: SourceFile, user: SourceFile): boolean {
     return (this.#order.get(file) ?? 0) < (this.#order.get(user) ?? 0);
@@ -34,12 +41,14 @@ export class CompilationUnit {
 
   /** A text that is the same in two units if, and only if, a file declares the same in both. */
   meaningOf(file: SourceFile): string {
-    return (this.#declarations.get(file) ?? []).map((each) => this.meaningOfDeclaration(each)).join("\n");
+    return this.declarationsOf(file)
+      .map((each) => this.meaningOfDeclaration(each))
+      .join("\n");
   }
 
   meaningOfDeclaration(declaration: Declaration): string {
     const path = this.names.pathOf(declaration).join(".");
-    if (declaration.kind === "module") return path;
+    if (declaration.kind === "module" || declaration.kind === "ros-interface") return path;
     return `${path} ${declaration.kind === "type" ? this.#spell(declaration.type, true) : String(declaration.literal)}`;
   }
 
@@ -58,14 +67,14 @@ export class CompilationUnit {
    * The declarations that a file's module exports: its own, and those that its includes put in IDL modules it reopens.
    */
   exportsOf(file: SourceFile): Declaration[] {
-    const own = this.#declarations.get(file) ?? [];
+    const own = this.declarationsOf(file);
     const opened = new Set(own.filter(({ kind }) => kind === "module").map(({ path }) => path[0]));
     const reached = new Set([file]);
     for (const each of reached) for (const inclusion of this.includes.get(each) ?? []) reached.add(inclusion.file);
     const included = [...reached]
       .filter((each) => this.precedes(each, file))
       .sort(byPath)
-      .flatMap((each) => this.#declarations.get(each) ?? []);
+      .flatMap((each) => this.declarationsOf(each));
     return [...included.filter(({ path }) => opened.has(path[0])), ...own];
   }
 }

@@ -3,8 +3,9 @@ import { CodecEmitter } from "../../src/cdr/compile/codec-emitter.js";
 import { indent, literalCode } from "../../src/cdr/compile/dialect.js";
 import { isKeyed } from "../../src/cdr/key-holder.js";
 import { isBigInt } from "../../src/cdr/layout.js";
-import type { AggregateType, BitmaskType, EnumType } from "../../src/cdr/type-model.js";
+import type { AggregateType, BitmaskType, EnumType, NamedType } from "../../src/cdr/type-model.js";
 import { printable } from "../diagnostics.js";
+import type { Declaration, MessageGroup, TypeDeclaration } from "../resolve/resolver-context.js";
 import type { SourceFile } from "../source-file.js";
 import { GENERATED_MARK } from "../write-outputs.js";
 import type { CompilationUnit } from "./compilation-unit.js";
@@ -35,6 +36,8 @@ export class ModuleEmitter {
   readonly #form: ModuleForm;
   readonly #codecs: CodecEmitter;
   readonly #exportedNames: readonly string[];
+  /** The constant for each TypeSupport that is exported twice: on its own, and within a ROS service or action. */
+  readonly #sharedSupports = new Map<NamedType, string>();
   /** The module's source, without its imports. */
   readonly body: string;
 
@@ -45,6 +48,7 @@ export class ModuleEmitter {
     this.#codecs = new CodecEmitter(scope.dialect(form === "ts"), scope.keys);
     // The order matters: each step records further types, functions or models for the later steps to generate.
     const types = form === "ts" || form === "d.ts" ? this.#types(scope.tree).map((lines) => lines.join("\n")) : [];
+    const sharedSupports = form === "d.ts" ? [] : this.#declareSharedSupports();
     const values = this.#values(scope.tree);
     this.#exportedNames = values.map(({ name }) => name);
     const functions = this.#codecs.finish();
@@ -55,6 +59,7 @@ export class ModuleEmitter {
       scope.importedTypes().join("\n"),
       ...models,
       ...functions,
+      ...sharedSupports,
       ...values.map((value) => this.#export(value).join("\n")),
     ];
     if (form === "script") paragraphs.push(`return { ${this.#exportedNames.join(", ")} };`);
@@ -123,16 +128,49 @@ export class ModuleEmitter {
       if (!declaration) return values;
       if (declaration.kind === "constant")
         return [{ name, doc, lines: [literalCode(declaration.literal, JSON.stringify)] }];
+      if (declaration.kind === "ros-interface") {
+        if (declaration.file === scope.file) return [{ name, doc, ...this.#group(declaration.messages) }];
+        return [{ name, doc, lines: this.#foreign(declaration, scope.unit.names.pathOf(declaration)) }];
+      }
       const { type } = declaration;
       if (type.kind === "enum") return [{ name, doc, lines: this.#enum(type) }];
       if (type.kind === "bitmask") return [{ name, doc, ...this.#object(this.#literals(type)) }];
       if (!hasTypeSupport(declaration)) return values;
       const path = scope.unit.names.supportPathOf(declaration);
-      const foreign = () =>
-        (this.#form === "d.ts" ? "typeof " : "") + scope.foreign(declaration, path, this.#form !== "d.ts");
-      const lines = declaration.file === scope.file ? this.#typeSupport(type as AggregateType) : [foreign()];
+      const lines =
+        declaration.file === scope.file ? this.#typeSupport(type as AggregateType) : this.#foreign(declaration, path);
       return [...values, { name: path.at(-1) as string, doc, lines }];
     });
+  }
+
+  #foreign(declaration: Declaration, path: readonly string[]): string[] {
+    const isDeclared = this.#form === "d.ts";
+    return [(isDeclared ? "typeof " : "") + this.#scope.foreign(declaration, path, !isDeclared)];
+  }
+
+  #declareSharedSupports(): string[] {
+    const { unit, file } = this.#scope;
+    const messagesIn = (group: MessageGroup): TypeDeclaration[] =>
+      [...group.values()].flatMap((part) => (part instanceof Map ? messagesIn(part) : part));
+    const shared = unit
+      .declarationsOf(file)
+      .flatMap((each) => (each.kind === "ros-interface" ? messagesIn(each.messages) : []));
+    return shared.map(({ path, type }) => {
+      const name = `support$${path.join("$")}`;
+      const lines = enclose(`const ${name} = `, this.#typeSupport(type as AggregateType), ";");
+      this.#sharedSupports.set(type, name);
+      return lines.join("\n");
+    });
+  }
+
+  #group(messages: MessageGroup): Pick<Exported, "lines" | "isObject"> {
+    return this.#object(
+      Array.from(messages, ([name, part]) =>
+        part instanceof Map
+          ? { name, ...this.#group(part) }
+          : { name, lines: this.#typeSupport(part.type as AggregateType) },
+      ),
+    );
   }
 
   #enum(type: EnumType): string[] {
@@ -149,6 +187,8 @@ export class ModuleEmitter {
   }
 
   #typeSupport(type: AggregateType): string[] {
+    const shared = this.#sharedSupports.get(type);
+    if (shared) return [shared];
     const { types, keys, models } = this.#scope;
     const parameters = () =>
       `<${types.typeOf(type)}, ${isKeyed(type) ? types.typeOf(keys.flat.of(type)) : "$cdr.NoKey"}>`;

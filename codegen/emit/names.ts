@@ -1,5 +1,5 @@
 import type { NamedType } from "../../src/cdr/type-model.js";
-import type { Declaration } from "../resolve/resolver-context.js";
+import type { Declaration, TypeDeclaration } from "../resolve/resolver-context.js";
 
 /** The names that TypeScript forbids for a type, namespace or constant, and the globals that generated code uses. */
 const RESERVED = new Set(
@@ -10,8 +10,6 @@ const RESERVED = new Set(
     "string super switch symbol this throw true try typeof undefined unique unknown var void while with yield"
   ).split(" "),
 );
-
-export type TypeDeclaration = Declaration & { kind: "type" };
 
 export function hasTypeSupport(declaration: Declaration): boolean {
   return declaration.kind === "type" && "members" in declaration.type;

@@ -3,7 +3,11 @@ import { type Diagnostics, quote } from "../diagnostics.js";
 import { LIMITS } from "../limits.js";
 import { intendedKeyPragma } from "../near-misses.js";
 import type { CompileOptions } from "../options.js";
-import { SourceFile, type SourceFiles } from "../source-file.js";
+import { actionWrappers } from "../ros/action-wrappers.js";
+import { type InterfaceName, interfaceIncludedAs, interfaceKindOf, spellInterface } from "../ros/interface-name.js";
+import { type IncludeMessage, InterfaceTranslator } from "../ros/interface-translator.js";
+import type { RosPackages } from "../ros/packages.js";
+import { SourceFile, type SourceFiles, type Span } from "../source-file.js";
 import { evaluateCondition } from "./condition.js";
 import { Macros, spell } from "./macros.js";
 import { CommentAnnotation, Identifier, Pragma, type Token, tokenAt, tokenize } from "./tokens.js";
@@ -51,10 +55,11 @@ const tokenCache = new WeakMap<SourceFile, Token[]>();
 export function preprocess(
   root: SourceFile,
   files: SourceFiles,
+  packages: RosPackages,
   options: CompileOptions,
   diagnostics: Diagnostics,
 ): Preprocessed {
-  const preprocessor = new Preprocessor(files, options, diagnostics);
+  const preprocessor = new Preprocessor(files, packages, options, diagnostics);
   preprocessor.read(root);
   const { tokens, includes, incomplete } = preprocessor;
   return { root, tokens, includes, incomplete };
@@ -65,6 +70,7 @@ class Preprocessor {
   readonly includes = new Map<SourceFile, Inclusion[]>();
   incomplete = false;
   readonly #files: SourceFiles;
+  readonly #packages: RosPackages;
   readonly #options: CompileOptions;
   readonly #diagnostics: Diagnostics;
   readonly #macros: Macros;
@@ -79,8 +85,9 @@ class Preprocessor {
   #included = 0;
   #scanned = 0;
 
-  constructor(files: SourceFiles, options: CompileOptions, diagnostics: Diagnostics) {
+  constructor(files: SourceFiles, packages: RosPackages, options: CompileOptions, diagnostics: Diagnostics) {
     this.#files = files;
+    this.#packages = packages;
     this.#options = options;
     this.#diagnostics = diagnostics;
     this.#macros = new Macros(diagnostics);
@@ -93,15 +100,49 @@ class Preprocessor {
   }
 
   read(file: SourceFile): void {
+    const inclusions: Inclusion[] = [];
+    const includeMessage: IncludeMessage = (name, at) => this.#includeMessage(name, at, inclusions);
+    if (this.#options.ros) this.#once.add(file);
+    this.#open.push(file);
+    if (this.#options.ros && interfaceKindOf(file.name)) this.#readInterface(file, includeMessage);
+    else this.#readIdl(file, inclusions);
+    if (this.#options.ros) this.#append(file, actionWrappers(file, this.tokens, includeMessage));
+    this.#open.pop();
+    if (!this.#open.includes(file)) this.includes.set(file, [...(this.includes.get(file) ?? []), ...inclusions]);
+  }
+
+  #readInterface(file: SourceFile, includeMessage: IncludeMessage): void {
+    const name = this.#packages.nameOf(file);
+    if (name) this.#append(file, new InterfaceTranslator(name, includeMessage, this.#diagnostics).translate(file));
+    else this.incomplete = true;
+  }
+
+  /** Adds tokens to which no macro applies. */
+  #append(file: SourceFile, tokens: readonly Token[]): void {
+    this.#count(file, tokens.length);
+    for (const token of tokens) this.tokens.push(token);
+  }
+
+  #includeMessage(name: InterfaceName, at: Span, inclusions: Inclusion[]): boolean {
+    const file = this.#packages.find(name, at);
+    if (file) this.#enter({ file, path: `${spellInterface(name)}.idl`, beside: false }, at, inclusions);
+    else
+      this.#diagnostics.error(
+        at,
+        "unknown-type",
+        `cannot find ${spellInterface(name)}`,
+        this.#packages.remedyFor(name),
+      );
+    return file !== undefined;
+  }
+
+  #readIdl(file: SourceFile, inclusions: Inclusion[]): void {
     const tokens = tokenCache.get(file) ?? tokenize(file);
     tokenCache.set(file, tokens);
     this.#count(file, tokens.length);
-    if (this.#options.ros) this.#once.add(file);
-    const inclusions: Inclusion[] = [];
     const conditionals: Conditional[] = [];
     const isDirective = (token: Token | undefined) => token?.image === "#" && token.startsLine;
     let guard = tokens[1]?.image === "ifndef" ? tokens[2]?.image : undefined;
-    this.#open.push(file);
     for (let start = 0, end = 1; start < tokens.length; start = end++) {
       const directive = isDirective(tokens[start]);
       while (end < tokens.length && !(directive ? tokens[end]?.startsLine : isDirective(tokens[end]))) end++;
@@ -117,7 +158,6 @@ class Preprocessor {
       const hasOtherBranch = conditionals.length === 1 && /^el/.test(name?.image ?? "");
       if (endsEarly || hasOtherBranch) guard = undefined;
     }
-    this.#open.pop();
     for (const { at } of conditionals)
       this.#diagnostics.error(at, "directive", `#${at.image} is not closed`, "Add #endif.");
     if (guard) this.#guards.set(file, guard);
@@ -125,7 +165,6 @@ class Preprocessor {
       const words = new Set(tokens.map(({ image }) => image));
       this.#readings.set(file, { words, macros: this.#macros.definitionsOf(words), brace: this.#openBraces.at(-1) });
     }
-    if (!this.#open.includes(file)) this.includes.set(file, [...(this.includes.get(file) ?? []), ...inclusions]);
   }
 
   /** Refuses `//@key` in a `#define`. Comments are not part of a macro, so the key would be lost. */
@@ -253,10 +292,11 @@ class Preprocessor {
 
   #include(directive: Token, rest: readonly Token[], inclusions: Inclusion[]): void {
     const inclusion = this.#find(directive, rest);
-    if (!inclusion) {
-      this.incomplete = true;
-      return;
-    }
+    if (inclusion) this.#enter(inclusion, directive, inclusions);
+    else this.incomplete = true;
+  }
+
+  #enter(inclusion: Inclusion, directive: Span, inclusions: Inclusion[]): void {
     const { file } = inclusion;
     inclusions.push(inclusion);
     if (this.#once.has(file) || this.#macros.has(this.#guards.get(file) ?? "") || this.#isRepeat(file)) return;
@@ -293,6 +333,9 @@ class Preprocessor {
       const file = this.#files.read(candidate, at);
       return file && { file, path, beside: directory === here };
     }
+    const name = this.#options.ros ? interfaceIncludedAs(path) : undefined;
+    const file = name && this.#packages.find(name, at);
+    if (file) return { file, path, beside: false };
     let above = resolve(here);
     while (dirname(above) !== above && !this.#files.exists(join(above, path))) above = dirname(above);
     const remedy = dirname(above) === above ? "Name its directory with -I." : `Add -I ${relative("", above) || "."}`;

@@ -15,7 +15,12 @@ export type Declaration = { readonly path: readonly string[]; readonly file: Sou
   | { readonly kind: "module" }
   | { readonly kind: "type"; readonly type: NamedType }
   | { readonly kind: "constant"; readonly literal: Literal }
+  | { readonly kind: "ros-interface"; readonly messages: MessageGroup }
 );
+export type TypeDeclaration = Declaration & { kind: "type" };
+
+/** The messages of a ROS service or action, by the part that each plays. An action has services among its parts. */
+export interface MessageGroup extends Map<string, TypeDeclaration | MessageGroup> {}
 
 export interface Resolved {
   readonly declarations: readonly Declaration[];

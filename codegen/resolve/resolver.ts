@@ -14,6 +14,7 @@ import { checkOperation, inherit } from "./interfaces.js";
 import { applyKeyPragmas } from "./key-pragmas.js";
 import { checkNestedKeys, dropIdleExclusions } from "./keys.js";
 import { type Resolved, ResolverContext } from "./resolver-context.js";
+import { declareRosInterfaces } from "./ros-interfaces.js";
 import { Scope } from "./scope.js";
 import { placeholderFor, removeSkippedTypes } from "./skipped-types.js";
 import { checkNesting, type DefineType, innermost, resolveType, withDimensions } from "./types.js";
@@ -45,6 +46,7 @@ export function resolve(
   dropIdleExclusions(context);
   checkNestedKeys(context);
   removeSkippedTypes(context);
+  if (options.ros) declareRosInterfaces(context);
   return context;
 }
 

@@ -36,10 +36,12 @@ export function compileOptionsOf(flags: IdlFlags): CompileOptions {
 
 /** Every TypeSupport in what `loadTypes` gives. */
 export function typesIn(module: object): TypeSupport[] {
-  return Object.values(module).flatMap((value) => {
+  const types = Object.values(module).flatMap((value) => {
     if (typeof value !== "object") return [];
     return typeof value.get_type_name === "function" ? [value] : typesIn(value);
   });
+  // A ROS service or action repeats its messages.
+  return [...new Set(types)];
 }
 
 /** A `--type` as IDL spells it. It may have been typed as in TypeScript, with dots. */

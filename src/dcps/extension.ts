@@ -29,13 +29,18 @@ export { BoundedMap } from "../base/collections/bounded-map.js";
 export { Queue } from "../base/collections/queue.js";
 export { copyValue } from "../base/copy-value.js";
 export { inTime } from "../base/in-time.js";
+export { lazyLoad } from "../base/lazy-load.js";
 export { nextTick, queueMicrotask } from "../base/real-timers.js";
+export { rosDistro } from "../base/ros-distro.js";
 export { suggestion } from "../base/spelling.js";
 export { durationArgument, toMilliseconds } from "../base/time.js";
 export { Waiters } from "../base/waiters.js";
 // Types that are built at run time.
 export { createDynamicTypeSupport } from "../cdr/compile/dynamic-type-support.js";
 export { createTypeSupport } from "../cdr/create-type-support.js";
+// The type model, from which ROS 2's type hashes are made.
+export { describeValue } from "../cdr/describe.js";
+export { allMembers, resolveAlias, type StructType, type Type } from "../cdr/type-model.js";
 // The standard's default QoS, and the reading of a participant's settings from a file.
 export { standardQos } from "../qos/entity-qos.js";
 export { fileSchema, fromFile } from "../qos/file-policies.js";
