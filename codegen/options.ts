@@ -1,9 +1,12 @@
-/** An IDL file or a folder by its path or URL, or IDL text. `name` stands for the text's path in messages and outputs. */
+/**
+ * A file or a folder by its path or URL, or text. `name` stands for the text's path in messages and outputs. A file is
+ * IDL, unless its name ends in `.msg`, `.srv` or `.action`.
+ */
 export type IdlSource = string | URL | { readonly text: string; readonly name?: string };
 
 /** The options of `dcps gen`. */
 export interface CompileOptions {
-  /** `-I`: where `#include` looks. */
+  /** `-I`: where `#include` looks, and where ROS 2 packages are. */
   readonly includeDirs?: readonly string[];
   /** `-D`: macros by name. */
   readonly defines?: Readonly<Record<string, string | number>>;
@@ -11,7 +14,7 @@ export interface CompileOptions {
   readonly target?: "ts" | "js" | "cjs";
   /** For types with no annotation; `"final"` unless given. */
   readonly defaultExtensibility?: "final" | "appendable";
-  /** Takes the IDL that ROS 2 generates, and gives types ROS's names on the wire. */
+  /** Takes the IDL that ROS 2 generates, and gives types ROS's names on the wire. A `.msg` file needs no flag. */
   readonly ros?: boolean;
   /** Makes nonstandard IDL an error, rather than a warning. */
   readonly strict?: boolean;

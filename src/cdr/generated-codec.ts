@@ -6,9 +6,10 @@ import { fitsKeyHash, KEY_HASH_SIZE, KeyHolders } from "./key-holder.js";
 import { isPlain } from "./layout.js";
 import type { Encoding, InstanceKey, PayloadCodec, PayloadTarget } from "./payload-codec.js";
 import { CdrReader } from "./reader.js";
+import { isRosTypeName, withRosWstrings } from "./ros-wstrings.js";
 import { withScratchTarget } from "./scratch-target.js";
 import type { AggregateType } from "./type-model.js";
-import { type CdrVariant, FAST_CDR, STANDARD_CDR, samplesDiffer } from "./variant.js";
+import { type CdrVariant, FAST_CDR, STANDARD_CDR, samplesDiffer, wstringFormOf } from "./variant.js";
 import { VariantCodec } from "./variant-codec.js";
 import { CdrWriter } from "./writer.js";
 
@@ -28,6 +29,8 @@ let idleWriter: CdrWriter | undefined;
 export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
   readonly keyed: boolean;
   readonly functions: TypeFunctions<T, Key>;
+  /** The functions for a whole sample, whereas `functions` also serve the types that hold this one. */
+  readonly #outermost: TypeFunctions<T, Key>;
   readonly #model: AggregateType;
   readonly #name: string;
   readonly #xcdr1: number;
@@ -48,8 +51,10 @@ export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
     this.#name = model.name;
     this.#xcdr1 = XCDR1_IDS[model.extensibility];
     this.#xcdr2 = XCDR2_IDS[model.extensibility];
-    this.#write = functions.write;
-    this.#read = functions.read;
+    const hasRosWstrings = isRosTypeName(model.name) && wstringFormOf(model) === "ROS 2";
+    this.#outermost = hasRosWstrings ? withRosWstrings(functions) : functions;
+    this.#write = this.#outermost.write;
+    this.#read = this.#outermost.read;
     this.#writeKey = functions.writeKey ?? writeNoKey;
     this.#readKey = functions.readKey ?? (readNoKey as ReadFunction<Key>);
     this.#instanceKey =
@@ -105,7 +110,7 @@ export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
   }
 
   inVariant(variant: CdrVariant): VariantCodec<T, Key> {
-    return new VariantCodec(this.#model, this.functions, variant, this);
+    return new VariantCodec(this.#model, this.#outermost, variant, this);
   }
 
   /**

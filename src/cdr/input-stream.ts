@@ -50,6 +50,8 @@ export class InputStream {
   /** @internal */
   variant = STANDARD_CDR;
   /** @internal */
+  hasRosWstrings = false;
+  /** @internal */
   protected bytes = NO_BYTES;
   /** A view of `bytes`. It is created on first use, and kept for later payloads in the same buffer. */
   protected cachedView: DataView | undefined;

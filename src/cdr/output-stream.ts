@@ -30,6 +30,8 @@ export class OutputStream {
   /** @internal */
   variant = STANDARD_CDR;
   /** @internal */
+  hasRosWstrings = false;
+  /** @internal */
   protected bytes = NO_BYTES;
   /** A view of `bytes`. Both are kept between payloads, because the next one usually goes to the same buffer. */
   protected view = viewOf(NO_BYTES);

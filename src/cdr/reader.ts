@@ -134,7 +134,7 @@ export class CdrReader extends InputStream {
   }
 
   wstring(bound: number): string {
-    if (this.variant.hasFourByteWchar) return this.utf32(bound);
+    if (this.hasRosWstrings || this.variant.hasFourByteWchar) return this.utf32(bound);
     const size = this.uint32() * (this.variant.countsWideCharacters ? 2 : 1);
     if (size % 2 !== 0) this.fail("a wide string has an odd number of bytes");
     const units = this.bytes.subarray(this.take(size, 1), this.position);

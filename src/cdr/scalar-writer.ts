@@ -199,8 +199,8 @@ export class ScalarWriter extends OutputStream {
   wstring(value: unknown, bound: number, label: Label): void {
     if (typeof value !== "string") this.refuse(value, label, "a string");
     if (bound !== 0 && value.length > bound) this.refuse(value, label, `at most ${bound} UTF-16 code units`);
-    if (this.variant.hasFourByteWchar) {
-      const characters = [...value];
+    if (this.hasRosWstrings || this.variant.hasFourByteWchar) {
+      const characters = this.hasRosWstrings ? value.split("") : [...value];
       this.put32(characters.length);
       for (const character of characters) this.put32(character.codePointAt(0) as number);
       return;

@@ -2,6 +2,7 @@
 
 import type { Encoding } from "./encoding.js";
 import { flattenArray, isPrimitive, partsOf } from "./layout.js";
+import { isRosTypeName } from "./ros-wstrings.js";
 import { type ArrayType, type MapType, resolveAlias, type SequenceType, type Type } from "./type-model.js";
 
 /** How a product departs from XTypes 1.3 §7.4, or reads it where it is unclear. */
@@ -95,9 +96,16 @@ export function hasParameters(type: Type): boolean {
   return featuresOf(type).parameters;
 }
 
+/** The form of the `wstring` values in a sample of the type. It is undefined if there are none. */
+export function wstringFormOf(type: Type): "XTypes" | "ROS 2" | undefined {
+  if (!featuresOf(type).wstring) return undefined;
+  return "name" in type && isRosTypeName(type.name) ? "ROS 2" : "XTypes";
+}
+
 /** Whether `variant` may write a sample of the type otherwise than the standard does. */
 export function samplesDiffer(type: Type, variant: CdrVariant, encoding: Encoding): boolean {
-  const { wstring, wchar, parameters, scalarDHeaders } = featuresOf(type);
+  const { wchar, parameters, scalarDHeaders } = featuresOf(type);
+  const wstring = wstringFormOf(type) === "XTypes";
   if ((wstring && variant.countsWideCharacters) || ((wstring || wchar) && variant.hasFourByteWchar)) return true;
   if (encoding === "XCDR2") return scalarDHeaders && variant.omitsScalarDHeaders;
   return parameters && (variant.keepsParameterOrigin || variant.hasBareExtendedIds);

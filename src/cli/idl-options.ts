@@ -17,14 +17,14 @@ function addDefine(argument: string, defines: IdlFlags["define"]): IdlFlags["def
 
 export function addIdlOptions(command: Command): Command {
   return command
-    .option("-I, --include <dir>", "where #include looks; may be repeated", repeated)
+    .option("-I, --include <dir>", "where #include looks, and ROS 2 packages are; may be repeated", repeated)
     .option("-D, --define <name[=value]>", "a macro; may be repeated", addDefine)
     .addOption(
       new Option("--default-extensibility <kind>", "for types with no annotation")
         .choices(["final", "appendable"])
         .default("final"),
     )
-    .option("--ros", "take the IDL that ROS 2 generates, and use its type names on the wire")
+    .option("--ros", "take ROS 2's interfaces and the IDL that it generates, and use its type names on the wire")
     .option("--strict", "refuse departures from the standard instead of warning")
     .option("--lenient", "accept the departures that published IDL has, such as unguarded includes");
 }

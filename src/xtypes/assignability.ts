@@ -5,6 +5,7 @@
 import { flattenArray, partsOf, scalarSize } from "../cdr/layout.js";
 import type * as model from "../cdr/type-model.js";
 import { allMembers, keyMembers, nestedKeyMembers, resolveAlias } from "../cdr/type-model.js";
+import { wstringFormOf } from "../cdr/variant.js";
 import { DISALLOW_TYPE_COERCION, type TypeConsistencyEnforcementQosPolicy } from "../qos/policies.js";
 import type { TypeTraits } from "../rtps/vendors/type-traits.js";
 import { isApproximate } from "./approximate-types.js";
@@ -75,6 +76,8 @@ function findDifference(
     const comparison = new TypeComparison(consistency, isXcdr2, peer);
     comparison.compare(types, new Place([], equivalenceRemedy), "topic");
     comparison.compareKeys(types);
+    const wstringForms = both(types, wstringFormOf);
+    if (isComplete(wstringForms)) new Place().requireEqual("form of wstring", wstringForms, REMEDIES.wstring);
     return undefined;
   } catch (error) {
     if (error instanceof Difference) return error;

@@ -22,6 +22,7 @@ export const REMEDIES = {
   nestedFinal: "Declare it alike on both sides: a final type within another cannot differ at all.",
   same: "Use the very same type on both sides.",
   equivalent: "Declare it alike on both sides, with the same typedefs, annotations and bounds.",
+  wstring: "Compile both types with --ros, or neither.",
   xcdr1: "Declare it alike on both sides, or let the writer use XCDR2, under which a nested type may change.",
 } as const;
 

@@ -1,12 +1,33 @@
 import type { AggregateType } from "../cdr/type-model.js";
+import { wstringFormOf } from "../cdr/variant.js";
 import { standardQos } from "../qos/entity-qos.js";
 import { DISALLOW_TYPE_COERCION, type TypeConsistencyEnforcementQosPolicy } from "../qos/policies.js";
+import { LOCAL_PRODUCT, type Product } from "../rtps/vendors/products.js";
 import { firstDifference } from "./assignability.js";
 import { NEUTRAL_DIALECT } from "./dialects.js";
 import { both, type Pair, REMEDIES } from "./difference.js";
+import type { TypeIds } from "./type-information.js";
 import { areEquivalent } from "./type-objects.js";
 
 const quoted = ({ name }: AggregateType) => JSON.stringify(name);
+
+/** What is known of an endpoint's type. Only an endpoint of this process has a `localType`. */
+interface TypedEndpoint {
+  readonly peer: { readonly traits: { readonly product: Product } };
+  readonly data: { readonly typeIds?: TypeIds; readonly localType?: { readonly model: AggregateType } };
+}
+
+/**
+ * Whether two types with one minimal hash may still differ in their samples. Between `dcps` participants, the form of
+ * a `wstring` goes by the type's name, which that hash leaves out.
+ */
+export function mayDifferInWstrings(...endpoints: Pair<TypedEndpoint>): boolean {
+  return (
+    endpoints[0].data.typeIds?.complete !== endpoints[1].data.typeIds?.complete &&
+    endpoints.every(({ peer, data }) => peer.traits.product === LOCAL_PRODUCT && data.typeIds?.complete) &&
+    endpoints.some(({ data }) => data.localType && wstringFormOf(data.localType.model))
+  );
+}
 
 /** Explains why a reader cannot match a writer whose minimal hash differs. Returns undefined if it can. */
 export function explainEndpointTypes(

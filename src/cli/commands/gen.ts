@@ -18,7 +18,7 @@ const WATCH_INTERVAL_MS = 200;
 
 export function configure(command: Command): void {
   command
-    .argument("<file...>", "IDL files, or folders of them")
+    .argument("<file...>", "IDL files, ROS 2's .msg, .srv and .action files, or folders of them")
     .option("-o, --out <dir>", "where the generated files go; needed unless --check is given")
     .addOption(
       new Option("--target <language>", "js and cjs (CommonJS) also give .d.ts files")
@@ -28,7 +28,10 @@ export function configure(command: Command): void {
   addIdlOptions(command)
     .addOption(new Option("--watch", "compile again whenever an input changes").conflicts("check"))
     .option("--check", "write nothing; fail on an error, or if --out is not up to date")
-    .addHelpText("after", "\nExample:\n  dcps gen idl/plant.idl -I idl/common --out src/generated")
+    .addHelpText(
+      "after",
+      "\nExamples:\n  dcps gen idl/plant.idl -I idl/common --out src/generated\n  dcps gen --ros robot_msgs --out src/generated",
+    )
     .action(run);
 }
 

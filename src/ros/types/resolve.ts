@@ -1,5 +1,5 @@
 // Turns what a user gives as a type into a MessageType, ServiceType or ActionType.
-import { describeValue } from "../../dcps/extension.js";
+import { describeValue, wstringFormOf } from "../../dcps/extension.js";
 import { DdsError, RETCODE_BAD_PARAMETER, TypeSupport } from "../../index.js";
 import type { ActionType, MessageType, ServiceType } from "./interface-types.js";
 import type {
@@ -44,6 +44,10 @@ function refuse(given: unknown, kind: InterfaceKind): never {
 export function messageTypeOf<Given extends GivenMessage>(given: Given): MessageType<MessageOf<Given>> {
   const support = given instanceof TypeSupport ? given : (given as MessageType | undefined)?.support;
   if (!(support instanceof TypeSupport) || support.model.kind !== "struct") refuse(given, "msg");
+  if (wstringFormOf(support.model) === "XTypes") {
+    const message = `${support.model.name} has a wstring, which ROS 2 sends in a form of its own. Compile it with --ros.`;
+    throw new DdsError(RETCODE_BAD_PARAMETER, message);
+  }
   const type = messageTypes.get(support) ?? {
     name: rosNameOf(support.model),
     support,
