@@ -50,6 +50,21 @@ export class Waiters {
     });
   }
 
+  /** Calls `onCheck` at every check from now on, and `onFailure` at `failAll`. */
+  watch(onCheck: () => void, onFailure: () => void): void {
+    const waiter = {
+      until: () => {
+        onCheck();
+        return false;
+      },
+      settle: () => {
+        this.#waiting.delete(waiter);
+        onFailure();
+      },
+    };
+    this.#waiting.add(waiter);
+  }
+
   readonly check = () => {
     for (const waiter of this.#waiting) if (waiter.until()) waiter.settle();
   };

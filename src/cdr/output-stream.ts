@@ -111,13 +111,7 @@ export class OutputStream {
 
   private grow(extra: number): void {
     const used = this.position - this.start;
-    if (used + extra > this.maxBytes) {
-      throw new DdsError(
-        RETCODE_OUT_OF_RESOURCES,
-        `The sample takes at least ${used + extra} bytes, and the limit is ${this.maxBytes}. ` +
-          "Send less in one sample, or raise network.limits.max_sample_bytes.",
-      );
-    }
+    if (used + extra > this.maxBytes) throw sampleTooLarge(used + extra, this.maxBytes);
     const bytes = Buffer.allocUnsafeSlow(Math.min(this.maxBytes, Math.max(used * 2, used + extra) + GROWTH_SLACK));
     if (used > 0) this.bytes.copy(bytes, 0, this.start, this.position);
     this.use(bytes);
@@ -262,4 +256,12 @@ export class OutputStream {
   endOptional(): void {
     if (!this.xcdr2) this.endParameter();
   }
+}
+
+export function sampleTooLarge(bytes: number, maxBytes: number): DdsError {
+  return new DdsError(
+    RETCODE_OUT_OF_RESOURCES,
+    `The sample takes at least ${bytes} bytes, and the limit is ${maxBytes}. ` +
+      "Send less in one sample, or raise network.limits.max_sample_bytes.",
+  );
 }

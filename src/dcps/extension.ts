@@ -26,6 +26,7 @@ export { addonRequire } from "../base/addon-require.js";
 export { checkArgument, checkInteger, checkName, checkOptions, checkPrecondition } from "../base/checks.js";
 // Collections and waits.
 export { BoundedMap } from "../base/collections/bounded-map.js";
+export type { HeapEntry } from "../base/collections/heap.js";
 export { Queue } from "../base/collections/queue.js";
 export { copyValue } from "../base/copy-value.js";
 export { inTime } from "../base/in-time.js";
@@ -33,7 +34,7 @@ export { lazyLoad } from "../base/lazy-load.js";
 export { nextTick, queueMicrotask } from "../base/real-timers.js";
 export { rosDistro } from "../base/ros-distro.js";
 export { suggestion } from "../base/spelling.js";
-export { durationArgument, toMilliseconds } from "../base/time.js";
+export { durationArgument, formatDuration, toMilliseconds } from "../base/time.js";
 export { Waiters } from "../base/waiters.js";
 // Types that are built at run time.
 export { createDynamicTypeSupport } from "../cdr/compile/dynamic-type-support.js";
@@ -42,12 +43,17 @@ export { createTypeSupport } from "../cdr/create-type-support.js";
 export { describeValue } from "../cdr/describe.js";
 export { allMembers, resolveAlias, type StructType, type Type } from "../cdr/type-model.js";
 export { wstringFormOf } from "../cdr/variant.js";
+export { opaqueTypeSupport } from "../cdr/opaque-type-support.js";
 // The standard's default QoS, and the reading of a participant's settings from a file.
 export { standardQos } from "../qos/entity-qos.js";
 export { fileSchema, fromFile } from "../qos/file-policies.js";
 export type { Environment } from "../qos/network-variables.js";
 export { POLICY_SCHEMAS } from "../qos/policy-schemas.js";
 export { initialQos, resolveQos } from "../qos/resolve.js";
+export { prefixOf } from "../rtps/messages/guid.js";
+export { SEQUENCE_NUMBER_UNKNOWN } from "../rtps/messages/inline-qos.js";
+export type { SampleMetadata } from "../rtps/messages/sample-metadata.js";
+export type { Audience } from "../rtps/writer/cache-change.js";
 export { LAST_DOMAIN_ID } from "../transport/ports.js";
 // What discovery has found, with GUIDs, and rules on which matches a topic may have.
 export { DiscoveryView, type EndpointInfo } from "./discovery-view.js";
@@ -56,6 +62,10 @@ export { emitError } from "./infrastructure/callbacks.js";
 export { checkDelivered, maxWaitOf } from "./infrastructure/close-options.js";
 export { checkEventName, SafeEmitter } from "./infrastructure/emitter.js";
 export { callHandler, currentHandlerCall } from "./infrastructure/handler-calls.js";
+export { adviseOnMatch } from "./infrastructure/wait-for-matched.js";
+export { checkHeaders } from "./publication/write-params.js";
+// Request and reply.
+export * from "./service-endpoints.js";
 // The comparison of a topic's types across participants.
 export { type Assignability, TopicTypeMatcher } from "./topic/topic-type-matcher.js";
 export { explainMisreading, recordOfType, type TypeRecord } from "./topic/type-record.js";
@@ -89,7 +99,7 @@ export interface ParticipantServices {
   sleep(milliseconds: number): Promise<void>;
 
   /** Emits a `DdsWarning`, once for each message. */
-  warn(message: string): void;
+  warn(message: string, detail?: string): void;
   /** Gives the error to the participant's `error` event. It is bound, so it can be passed to `catch`. */
   readonly reportError: (error: unknown) => void;
 
@@ -169,8 +179,8 @@ class Services implements ParticipantServices {
     await this.within(milliseconds, (signal) => this.#participant.waiters.wait(this.clock, { ...never, signal }));
   }
 
-  warn(message: string): void {
-    this.#context.warn(message);
+  warn(message: string, detail?: string): void {
+    this.#context.warn(message, detail);
   }
 
   addLayer(layer: Drainable): void {

@@ -6,7 +6,7 @@ import type { TypeSupport } from "../cdr/type-support.js";
 import type { Discovery } from "../discovery/discovery.js";
 import type { Endpoint } from "../discovery/endpoint.js";
 import { OBSERVER } from "../discovery/observers.js";
-import type { EndpointData, Role } from "../discovery/sedp/endpoint-data.js";
+import type { EndpointData, Role, ServiceRole } from "../discovery/sedp/endpoint-data.js";
 import type { TopicQos } from "../qos/entity-qos.js";
 import type { NetworkLimits } from "../qos/policies.js";
 import type { EntityId, Guid } from "../rtps/messages/guid.js";
@@ -79,6 +79,13 @@ export interface EndpointOwner {
   readonly isDeleted: boolean;
   /** Its pending `wait_for_*` calls. */
   readonly waiters: Waiters;
+  readonly pairing?: Pairing | undefined;
+}
+
+/** A writer and a reader that announce each other's GUIDs get their own before they are enabled. */
+export interface Pairing {
+  readonly guid: Guid;
+  readonly service: ServiceRole;
 }
 
 /** What an endpoint needs to know of its Topic. */
@@ -96,16 +103,16 @@ export function newGuid(context: ParticipantContext, entityKind: number): Guid {
 
 /** Gives one of this participant's writers, readers or topics its GUID, and the record that discovery announces. */
 export function localEndpoint<R extends Role>(
-  { context, handle }: Pick<EndpointOwner, "context" | "handle">,
+  { context, handle, pairing }: Pick<EndpointOwner, "context" | "handle" | "pairing">,
   role: R,
   entityKind: number,
   topic: Pick<TopicInfo, "name" | "typeName" | "localType">,
   qos: EndpointData<R>["qos"],
 ): Endpoint<R> {
-  const guid = newGuid(context, entityKind);
+  const { guid = newGuid(context, entityKind), service } = pairing ?? {};
   const { name: topicName, typeName, localType } = topic;
   const typeIds = localType && idsOf(localType.objects);
   const properties = new Map(context.isObserver && role !== "writer" ? [[OBSERVER, "1"]] : []);
-  const data = { guid, topicName, typeName, typeIds, localType, qos, unicastLocators: [], properties };
+  const data = { guid, topicName, typeName, typeIds, localType, qos, unicastLocators: [], service, properties };
   return { role, handle, peer: context.discovery.self, data };
 }

@@ -61,6 +61,17 @@ export class NodeEndpoints {
     return reader;
   }
 
+  /** Lists the writer and the reader of a service's client or server, which has created them. Returns what undoes that. */
+  list({ writer, reader }: { readonly writer: DataWriter; readonly reader: DataReader }): () => void {
+    this.writers.add(writer);
+    this.readers.add(reader);
+    this.onChange();
+    return () => {
+      this.readers.delete(reader);
+      if (this.writers.delete(writer)) this.onChange();
+    };
+  }
+
   /** Deletes the endpoint, and its topic if no other uses that. It is safe to call twice. */
   delete<T>(endpoint: DataWriter<T> | DataReader<T>): void {
     try {

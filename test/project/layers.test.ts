@@ -17,6 +17,7 @@ const LAYERS = [
   ["endpoint"],
   ["dcps"],
   ["index.ts"],
+  ["rpc"],
   ["testing", "durability", "bus", "delivery", "ros"],
   ["conformance"],
   ["cli"],
@@ -24,7 +25,7 @@ const LAYERS = [
 const SOCKET_MODULES = /^(zeromq|node:(dgram|net))$/;
 
 /** All that the layers on top of DCPS may import, besides their own files. */
-const EXTENSION_API = /^src\/(index\.ts|dcps\/extension\.ts|cdr\/index\.ts|store\/.*|config\/.*)$/;
+const EXTENSION_API = /^src\/(index\.ts|dcps\/extension\.ts|cdr\/index\.ts|store\/.*|config\/.*|rpc\/.*)$/;
 /** The standard makes each of these refer to its parent and its children. */
 const ENTITIES = [
   "src/dcps/domain/participant.ts",
@@ -60,7 +61,7 @@ test("durability never imports dcps/infrastructure", () => {
   expect(edgesWhere((file, target) => folderOf(file) === "durability" && isInfrastructure(target))).toEqual([]);
 });
 
-test.each(["bus", "delivery", "ros"])("%s imports only the public API and the extension API", (folder) => {
+test.each(["bus", "delivery", "rpc", "ros"])("%s imports only the public API and the extension API", (folder) => {
   expect(edgesWhere((file, target) => folderOf(file) === folder && !EXTENSION_API.test(target))).toEqual([]);
 });
 

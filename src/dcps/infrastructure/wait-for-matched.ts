@@ -12,18 +12,21 @@ export function waitForMatches(
   maxWait: Duration_t,
   signal: AbortSignal | undefined,
 ): Promise<void> {
-  const { reactor, discovery } = endpoint.context;
   checkArgument(Number.isInteger(count) && count >= 0, "The count", count, "how many matches to wait for");
-  const advice = () =>
-    discovery.peers.all.length === 0
-      ? "No other participant is in sight: check the domain id and, between hosts, network.interface."
-      : "Check that topic name, type name and partition agree.";
-  const typeObstacle = () =>
-    discovery.matcher
-      .localEndpointsOf(endpoint.handle)
-      .map((own) => explainTypeObstacle(own, discovery))
-      .find(Boolean);
   const explain = () =>
-    `${count} matches of ${endpoint.label}, which has ${matched()}. ${incompatible.explanation || typeObstacle() || advice()}`;
-  return endpoint.waiters.wait(reactor.clock, { until: () => matched() >= count, maxWait, signal, explain });
+    `${count} matches of ${endpoint.label}, which has ${matched()}. ${incompatible.explanation || adviseOnMatch(endpoint)}`;
+  const until = () => matched() >= count;
+  return endpoint.waiters.wait(endpoint.context.reactor.clock, { until, maxWait, signal, explain });
+}
+
+/** Why a writer or a reader may lack a match, if QoS is not the cause. */
+export function adviseOnMatch({ context: { discovery }, handle }: Entity): string {
+  const typeObstacle = discovery.matcher
+    .localEndpointsOf(handle)
+    .map((own) => explainTypeObstacle(own, discovery))
+    .find(Boolean);
+  if (typeObstacle) return typeObstacle;
+  return discovery.peers.all.length === 0
+    ? "No other participant is in sight: check the domain id and, between hosts, network.interface."
+    : "Check that topic name, type name and partition agree.";
 }

@@ -3,6 +3,7 @@ import { DdsError, RETCODE_BAD_PARAMETER } from "../../base/errors.js";
 import { HANDLE_NIL, type InstanceHandle_t } from "../../base/handles.js";
 import { checkTimestamp, DURATION_INFINITE, type Duration_t, type Time_t } from "../../base/time.js";
 import type { Input } from "../../cdr/type-support.js";
+import type { Pairing } from "../../endpoint/context.js";
 import { NO_STATISTICS, type Statistics } from "../../endpoint/statistics.js";
 import type { UndeliveredScope } from "../../endpoint/writer/acknowledgment-tracker.js";
 import { DataWriterImpl } from "../../endpoint/writer/data-writer-impl.js";
@@ -46,6 +47,8 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
   DataWriterEvents<T, Key>,
   DataWriterListener<T, Key>
 > {
+  /** @internal */
+  pairing: Pairing | undefined;
   readonly #publisher: Publisher;
   readonly #topic: Topic<T, Key>;
   readonly #statuses = writerStatuses(this);

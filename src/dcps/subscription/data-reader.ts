@@ -1,6 +1,7 @@
 import { checkArgument, checkPrecondition } from "../../base/checks.js";
 import { HANDLE_NIL, type InstanceHandle_t } from "../../base/handles.js";
 import { DURATION_INFINITE, type Duration_t } from "../../base/time.js";
+import type { Pairing } from "../../endpoint/context.js";
 import { type DataReaderHost, DataReaderImpl } from "../../endpoint/reader/data-reader-impl.js";
 import type { ReaderCounters, Statistics } from "../../endpoint/statistics.js";
 import { compileQuery } from "../../filter/index.js";
@@ -38,6 +39,8 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
 > {
   /** @internal Undefined unless the reader is enabled. */
   impl: DataReaderImpl<T, Key> | undefined;
+  /** @internal */
+  pairing: Pairing | undefined;
   /** @internal */
   readonly conditions = new Set<ReadCondition<T, Key>>();
   /** @internal */

@@ -2,7 +2,7 @@ import { BoundedMap } from "../../base/collections/bounded-map.js";
 import type { Locator } from "../../base/locator.js";
 import { standardQos, type TopicQos } from "../../qos/entity-qos.js";
 import type { OfferedQos, RequestedQos } from "../../qos/matching.js";
-import { type Guid, guidOf, PARTICIPANT_ENTITY, prefixOf } from "../../rtps/messages/guid.js";
+import { GUID_UNKNOWN, type Guid, guidOf, PARTICIPANT_ENTITY, prefixOf } from "../../rtps/messages/guid.js";
 import { readLocators, writeLocators } from "../../rtps/messages/locator.js";
 import { Pid } from "../../rtps/messages/parameter-ids.js";
 import type { ParameterList, Properties } from "../../rtps/messages/parameter-list.js";
@@ -22,6 +22,14 @@ export interface AnnouncedQos {
 
 export type Role = keyof AnnouncedQos;
 
+/** What the writer and the reader of a requester or a replier announce of each other (DDS-RPC 1.0 §7.6.2). */
+export interface ServiceRole {
+  /** The other one of the pair. */
+  readonly relatedGuid: Guid;
+  /** The name by which a request can ask for this replier. */
+  readonly instanceName: string | undefined;
+}
+
 /**
  * What SEDP announces of an endpoint: the standard's DiscoveredWriterData, DiscoveredReaderData or DiscoveredTopicData.
  */
@@ -40,6 +48,7 @@ export interface EndpointData<R extends Role = Role> {
   readonly foreignQos?: ForeignQos;
   /** Its own unicast locators. If there are none, it receives at its participant's default locators. */
   readonly unicastLocators: readonly Locator[];
+  readonly service?: ServiceRole | undefined;
   readonly properties: Properties;
 }
 
@@ -74,6 +83,8 @@ export function encodeEndpointData(data: EndpointData, peer?: ParticipantProxy, 
     writeLocators(out, Pid.UNICAST_LOCATOR, peer.readerLocators.unicast);
     writeLocators(out, Pid.MULTICAST_LOCATOR, peer.readerLocators.multicast);
   }
+  if (data.service) out.begin(Pid.RELATED_ENTITY_GUID).hex(data.service.relatedGuid);
+  if (data.service?.instanceName) out.begin(Pid.SERVICE_INSTANCE_NAME).string(data.service.instanceName);
   writeTypeInformation(out, data, traits);
   return out.properties(withTypeProperties(data, traits)).finish();
 }
@@ -108,6 +119,13 @@ function decodeDescription<R extends Role>(role: R, list: ParameterList, dialect
     lacksTypeConsistency: role === "reader" && !list.get(Pid.TYPE_CONSISTENCY),
     ...readQos(list, DEFAULTS[role](), role, dialect),
     unicastLocators: readLocators(list, Pid.UNICAST_LOCATOR),
+    service: readServiceRole(list),
     properties,
   };
+}
+
+function readServiceRole(list: ParameterList): ServiceRole | undefined {
+  const relatedGuid = list.get(Pid.RELATED_ENTITY_GUID)?.hex(16);
+  if (relatedGuid === undefined || relatedGuid === GUID_UNKNOWN) return undefined;
+  return { relatedGuid, instanceName: list.get(Pid.SERVICE_INSTANCE_NAME)?.string() || undefined };
 }

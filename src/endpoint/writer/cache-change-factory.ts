@@ -20,6 +20,7 @@ import type { Properties } from "../../rtps/messages/parameter-list.js";
 import { type SampleMetadata, withMetadata } from "../../rtps/messages/sample-metadata.js";
 import type { PayloadKind } from "../../rtps/messages/submessages.js";
 import { BatchPool } from "../../rtps/writer/batch-pool.js";
+import type { Audience } from "../../rtps/writer/cache-change.js";
 import { ChangeEncoder } from "../../rtps/writer/change-encoder.js";
 import type { EndpointOwner } from "../context.js";
 import type { PresentationMember } from "./publisher-presentation.js";
@@ -73,6 +74,10 @@ export class CacheChangeFactory implements PresentationMember {
     this.setQos(qos);
   }
 
+  get isKeyed(): boolean {
+    return this.parts.codec.keyed;
+  }
+
   setQos({ lifespan, writer_data_lifecycle, deadline }: DataWriterQos): void {
     this.#lifespan = isInfinite(lifespan.duration) ? undefined : lifespan.duration;
     this.#usualInlineQos = this.#lifespan && encodeInlineQos({ lifespan: this.#lifespan });
@@ -87,6 +92,7 @@ export class CacheChangeFactory implements PresentationMember {
     time: Time_t | undefined,
     now: number,
     metadata?: SampleMetadata,
+    audience?: Audience,
   ): Promise<void> {
     const { codec, encoding, admission, deadlines } = this.parts;
     const isUsual = !metadata && !this.#hashesKeys && !admission.presentation.isActive;
@@ -98,8 +104,13 @@ export class CacheChangeFactory implements PresentationMember {
     const instance = known ?? this.#create(id, codec.copyKey(sample));
     this.#finishEncoding("sample", time, now);
     const done =
-      (inlineQos === undefined ? admission.submitCoalesced(this.#encoder) : undefined) ??
-      this.#submitSample(instance, !known, inlineQos, this.#expiryOf(time, now));
+      (inlineQos === undefined && !audience ? admission.submitCoalesced(this.#encoder) : undefined) ??
+      this.#submitSample(
+        this.#encodedChange(inlineQos, instance, 0, audience),
+        instance,
+        !known,
+        this.#expiryOf(time, now),
+      );
     instance.isDisposed = false;
     if (deadlines.isOn) deadlines.renew(instance, now);
     return done;
@@ -139,14 +150,21 @@ export class CacheChangeFactory implements PresentationMember {
     const known = this.#find(id, handle);
     const instance = known ?? this.#create(id, key);
     const undo = known ? this.#undoStateChange(instance) : this.#undoRegistration(instance);
-    const done = this.#submitStateChange(instance, DISPOSED, time, now, undo);
+    const done = this.#submitStateChange(this.#stateChange(instance, DISPOSED, time, now), instance, undo);
     instance.isDisposed = true;
     return done;
   }
 
-  unregister(sample: unknown, handle: InstanceHandle_t, time: Time_t | undefined, now: number): Promise<void> {
+  unregister(
+    sample: unknown,
+    handle: InstanceHandle_t,
+    time: Time_t | undefined,
+    now: number,
+    audience?: Audience,
+  ): Promise<void> {
     const instance = this.#registered(sample, handle);
-    const done = this.#submitStateChange(instance, this.#unregisterStatus, time, now, this.#undoStateChange(instance));
+    const change = this.#stateChange(instance, this.#unregisterStatus, time, now, audience);
+    const done = this.#submitStateChange(change, instance, this.#undoStateChange(instance));
     this.instances.remove(instance);
     return done;
   }
@@ -177,16 +195,9 @@ export class CacheChangeFactory implements PresentationMember {
     return instance;
   }
 
-  #submitStateChange(
-    instance: WriterInstance,
-    status: number,
-    time: Time_t | undefined,
-    now: number,
-    undo: () => void,
-  ) {
+  #submitStateChange(change: WrittenChange, instance: WriterInstance, undo: () => void) {
     const { admission, deadlines } = this.parts;
     const { presentation } = admission;
-    const change = this.#stateChange(instance, status, time, now);
     const done = admission.submit(change, Infinity, undo);
     if (presentation.isActive) presentation.record(this, change);
     deadlines.stop(instance);
@@ -194,7 +205,13 @@ export class CacheChangeFactory implements PresentationMember {
   }
 
   /** Fast DDS acts only on the key hash, and Cyclone DDS only on the serialized key, so both are sent. */
-  #stateChange(instance: WriterInstance, status: number, time: Time_t | undefined, now: number): WrittenChange {
+  #stateChange(
+    instance: WriterInstance,
+    status: number,
+    time: Time_t | undefined,
+    now: number,
+    audience?: Audience,
+  ): WrittenChange {
     const { codec, encoding } = this.parts;
     const inlineQos = encodeInlineQos({
       ...this.#commonInlineQos(time, now),
@@ -204,7 +221,7 @@ export class CacheChangeFactory implements PresentationMember {
     this.#encoder.begin(inlineQos);
     codec.writeKey(this.#encoder, instance.key, encoding);
     this.#finishEncoding("key", time, now);
-    return this.#encodedChange(inlineQos, instance, status);
+    return this.#encodedChange(inlineQos, instance, status, audience);
   }
 
   #inlineQosOfSample(
@@ -234,9 +251,8 @@ export class CacheChangeFactory implements PresentationMember {
     return instance.keyHash;
   }
 
-  #submitSample(instance: WriterInstance, isNew: boolean, inlineQos: Buffer | undefined, expiresAt: number) {
+  #submitSample(change: WrittenChange, instance: WriterInstance, isNew: boolean, expiresAt: number) {
     const { admission } = this.parts;
-    const change = this.#encodedChange(inlineQos, instance, 0);
     const undo = isNew
       ? this.#undoRegistration(instance)
       : instance.isDisposed
@@ -259,7 +275,12 @@ export class CacheChangeFactory implements PresentationMember {
   }
 
   /** The CacheChange for the bytes that the encoder has just finished. */
-  #encodedChange(inlineQos: Buffer | undefined, instance: WriterInstance | undefined, status: number): WrittenChange {
+  #encodedChange(
+    inlineQos: Buffer | undefined,
+    instance: WriterInstance | undefined,
+    status: number,
+    audience?: Audience,
+  ): WrittenChange {
     const encoder = this.#encoder;
     return {
       sn: this.parts.admission.nextSn,
@@ -270,6 +291,7 @@ export class CacheChangeFactory implements PresentationMember {
       inlineQosBytes: inlineQos ? inlineQos.length : 0,
       inHistory: false,
       superseded: false,
+      audience,
       instance,
       status,
       older: undefined,

@@ -14,6 +14,7 @@ import { StatefulWriter } from "../../rtps/writer/stateful-writer.js";
 import type { EndpointOwner } from "../context.js";
 import type { Statistics } from "../statistics.js";
 import { type BlockedWrite, BlockedWrites } from "./blocked-writes.js";
+import { DirectedChanges } from "./directed-changes.js";
 import type { PublisherPresentation } from "./publisher-presentation.js";
 
 const RESOLVED = Promise.resolve();
@@ -70,6 +71,7 @@ export class WriteAdmission {
   readonly #storage: BarrierStorage | undefined;
   readonly #reactor: Reactor;
   readonly #holdTimer: Timer;
+  #directed: DirectedChanges | undefined;
   #holdMs = 0;
   #heldAfter = Infinity;
   #unflushedBytes = 0;
@@ -219,8 +221,13 @@ export class WriteAdmission {
   }
 
   #hasRoomFor(change: WrittenChange): boolean {
+    if (change.audience) {
+      this.#directed ??= new DirectedChanges(this.writer);
+      this.#directed.sweepIfDue();
+    }
     if (!this.history.makeRoomFor(change)) return true;
     this.sendNow();
+    this.#directed?.sweep();
     this.writer.cache.dropped += this.writer.skipSlowBestEffortReaders();
     const reason = this.history.makeRoomFor(change);
     this.#blockReason = reason ?? this.#blockReason;

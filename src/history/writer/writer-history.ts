@@ -110,11 +110,12 @@ export class WriterHistory {
   }
 
   /** Evicts what the policies allow in order to admit the change. Returns what still blocks it, if anything. */
-  makeRoomFor({ instance, status }: WrittenChange): BlockReason | undefined {
+  makeRoomFor({ instance, status, audience }: WrittenChange): BlockReason | undefined {
     const { limits, reliable } = this.settings;
     const { cache } = this;
     if (!instance) return undefined;
-    if (limits.depth === Infinity && cache.isWindowFull && reliable) return "window";
+    // The window may be full of changes for another audience, whose readers must not hold this one back.
+    if (limits.depth === Infinity && cache.isWindowFull && reliable && !audience) return "window";
     // Under KEEP_LAST, a sample for an instance that is at its depth takes the place of the oldest.
     if (status !== 0 || this.#exceedsDepth(instance, instance.sampleCount + 1)) return undefined;
     if (cache.bytes + this.#instanceCount * BYTES_PER_INSTANCE >= limits.bytes) return "bytes";
@@ -131,7 +132,7 @@ export class WriterHistory {
     const { instance, status } = change;
     const { reliable, durable, limits } = this.settings;
     if (!reliable && !durable && limits.depth === Infinity) this.#dropBeyondWindow();
-    if (this.#isCoalescible && change.inlineQosBytes === 0 && this.mayCoalesce) {
+    if (this.#isCoalescible && change.inlineQosBytes === 0 && !change.audience && this.mayCoalesce) {
       this.cache.coalesce(change);
       return;
     }

@@ -1,4 +1,5 @@
 import { DATA_HEADER_BYTES, INFO_TS_BYTES } from "../messages/constants.js";
+import type { Guid } from "../messages/guid.js";
 
 export const CHANGE_HEADER_BYTES = INFO_TS_BYTES + DATA_HEADER_BYTES;
 
@@ -13,6 +14,11 @@ export interface Span {
 export interface EncodedChange extends Span {
   readonly sn: number;
   readonly inlineQosBytes: number;
+}
+
+/** The readers to which a change is relevant (RTPS 2.5 §8.4.7.5). The others are sent a GAP. */
+export interface Audience {
+  includes(reader: Guid): boolean;
 }
 
 /**
@@ -33,6 +39,8 @@ export interface CacheChange extends EncodedChange {
    * A newer change has replaced it. It is never repaired, but still sent once, as it would have been without batching.
    */
   superseded: boolean;
+  /** Undefined for a change that is for every reader. One that has an audience is never coalesced. */
+  readonly audience?: Audience | undefined;
 }
 
 export function firstSnOf(change: CacheChange): number {

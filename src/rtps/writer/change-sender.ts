@@ -2,6 +2,7 @@ import type { FlowController } from "../flow/flow-controller.js";
 import { MAX_LONG_DATA_BODY_BYTES } from "../messages/constants.js";
 import { writeGap } from "../messages/control-submessages.js";
 import { bodyBytes, FragmentTransfer, needsFragments, writeDirected } from "../messages/data-submessages.js";
+import type { Guid } from "../messages/guid.js";
 import { DIRECTED_HEADER_BYTES, type MessageBuilder } from "../messages/message-builder.js";
 import type { Addressed } from "../messages/submessages.js";
 import { type CacheChange, firstSnOf, partOf, sizeOf } from "./cache-change.js";
@@ -40,10 +41,13 @@ export class ChangeSender {
   /** A repair that is being sent in fragments. */
   #repair: FragmentTransfer | undefined;
   #changesInMessage = 0;
+  /** The changes from this up to `nextUnsent` were for other readers, and their GAP has yet to be sent. */
+  #gapOwedFrom: number | undefined;
 
   constructor(
     private readonly cache: HistoryCache,
     private readonly flow: FlowController,
+    private readonly reader: Guid,
     private readonly ids: Addressed,
     private readonly attributes: SenderAttributes,
   ) {
@@ -115,6 +119,28 @@ export class ChangeSender {
     for (const requested of this.#requests.keys()) if (requested < sn) this.#requests.delete(requested);
   }
 
+  /**
+   * Passes over the unsent changes up to `through` if they are all for other readers, and returns whether it did. Their
+   * GAP waits for the next message, so that a change for one reader does not cost a message to each of the others.
+   */
+  skipChangesForOthers(through: number): boolean {
+    let change = this.nextUnsent <= through ? this.cache.from(this.nextUnsent) : undefined;
+    if (!change?.audience) return false;
+    for (; change && change.sn <= through; change = this.cache.from(change.sn + 1)) {
+      if (change.audience?.includes(this.reader) ?? true) return false;
+    }
+    this.#gapOwedFrom ??= this.nextUnsent;
+    this.nextUnsent = through + 1;
+    return true;
+  }
+
+  writeOwedGap(out: MessageBuilder): void {
+    if (this.#gapOwedFrom === undefined) return;
+    const isOwed = this.attributes.reliable && this.#gapOwedFrom < this.nextUnsent;
+    if (isOwed) writeGap(out, this.ids, this.#gapOwedFrom, this.nextUnsent);
+    this.#gapOwedFrom = undefined;
+  }
+
   /** Answers NACKs until `out.cost` reaches `limit`. `onRepair` is given the range of each repair. */
   writeRepairs(out: MessageBuilder, limit: number, onRepair: (first: number, last: number) => void): void {
     this.#continueRepair(out, limit);
@@ -133,6 +159,7 @@ export class ChangeSender {
    */
   writeNew(out: MessageBuilder, limit: number, through: number, isOnlyReader: boolean, isOutranked: boolean): void {
     if (out.isEmpty) this.#changesInMessage = 0;
+    this.writeOwedGap(out);
     this.#continueTransfer(out, limit);
     while (this.nextUnsent <= through && out.cost < limit) {
       const next = this.#nextForReader(this.nextUnsent, through);
@@ -171,7 +198,7 @@ export class ChangeSender {
     while (last.sn < lastSn && bodyBytes(last) <= MAX_LONG_DATA_BODY_BYTES) {
       const next = this.cache.get(last.sn + 1);
       const isAdjacent = next !== undefined && next.bytes === first.bytes && next.start === last.end;
-      if (!isAdjacent || next.end > end || this.#rewriterOf(next)) break;
+      if (!isAdjacent || next.end > end || this.#rewriterOf(next) || !this.#isInAudience(next)) break;
       last = next;
     }
     out.append(first.bytes, first.start, last.end);
@@ -251,8 +278,12 @@ export class ChangeSender {
     return !change.superseded || this.attributes.repairsSuperseded === true;
   }
 
+  #isInAudience({ audience }: CacheChange): boolean {
+    return audience === undefined || audience.includes(this.reader);
+  }
+
   #isForReader(change: CacheChange): boolean {
-    if (this.attributes.isRelevant?.(change) === false) return false;
+    if (this.attributes.isRelevant?.(change) === false || !this.#isInAudience(change)) return false;
     if (change.superseded && change.sn <= this.staleThrough) return false;
     return change.sn > this.lastHistoricalSn || (this.attributes.durable && change.inHistory);
   }

@@ -4,7 +4,7 @@ import type { ControlSender, DataSender, FlowController } from "../flow/flow-con
 import { InFlightTracker } from "../flow/in-flight-tracker.js";
 import { Flag } from "../messages/constants.js";
 import { writeHeartbeat, writeHeartbeatFrag, writePad } from "../messages/control-submessages.js";
-import type { EntityId } from "../messages/guid.js";
+import { type EntityId, entityIdOf, type Guid } from "../messages/guid.js";
 import type { MessageBuilder } from "../messages/message-builder.js";
 import type { AckNack, Addressed, NackFrag } from "../messages/submessages.js";
 import type { PeerTraits } from "../vendors/peer-traits.js";
@@ -85,12 +85,12 @@ export class ReaderProxy implements DataSender {
 
   constructor(
     private readonly writer: ProxiedWriter,
-    readerId: EntityId,
+    reader: Guid,
     readonly attributes: ReaderProxyAttributes,
     private readonly reactor: Reactor,
   ) {
-    this.#ids = { readerId, writerId: writer.id };
-    this.#sender = new ChangeSender(writer.cache, attributes.flow, this.#ids, attributes);
+    this.#ids = { readerId: entityIdOf(reader), writerId: writer.id };
+    this.#sender = new ChangeSender(writer.cache, attributes.flow, reader, this.#ids, attributes);
     this.#acknowledged = this.#sender.nextUnsent - 1;
     this.#inFlight = new InFlightTracker(attributes.flow, attributes.reliable);
     this.isBestEffort = !attributes.reliable;
@@ -126,6 +126,11 @@ export class ReaderProxy implements DataSender {
 
   /** Call when there may be more to send. */
   wake(): void {
+    const hasAll = this.isReady && this.#acknowledged === this.#sender.nextUnsent - 1;
+    if (hasAll && this.#sender.skipChangesForOthers(this.writer.sendableSn)) {
+      this.#acknowledged = this.writer.sendableSn;
+      this.writer.onProgress();
+    }
     if (this.#canSend()) this.attributes.flow.offerData(this);
     else if (this.#inFlight.isStalled && !this.#closed) this.#setTimer();
   }
@@ -354,6 +359,7 @@ export class ReaderProxy implements DataSender {
   #writeHeartbeatSubmessage(out: MessageBuilder, flags: number): number {
     const { reliable, durable, traits } = this.attributes;
     const { nextUnsent, lastHistoricalSn } = this.#sender;
+    this.#sender.writeOwedGap(out);
     // Once the reader knows where the history ends, naming all of it would only make it request what is in flight.
     const namesHistory = !(this.isReady && traits.remembersEndOfHistory);
     const last = Math.max(nextUnsent - 1, namesHistory ? lastHistoricalSn : 0);

@@ -1,6 +1,6 @@
 import type { Reactor } from "../../base/reactor.js";
 import type { FlowController } from "../flow/flow-controller.js";
-import { type EntityId, entityIdOf, type Guid } from "../messages/guid.js";
+import type { EntityId, Guid } from "../messages/guid.js";
 import { DIRECTED_HEADER_BYTES } from "../messages/message-builder.js";
 import type { Reclaimable } from "./batch-pool.js";
 import type { HistoryCache } from "./history-cache.js";
@@ -93,7 +93,7 @@ export class StatefulWriter<Cache extends HistoryCache = HistoryCache> implement
   matchedReaderAdd(guid: Guid, attributes: ReaderProxyAttributes): ReaderProxy {
     this.cache.endCoalescing?.(attributes.flow.link.traits.maxMessageBytes - DIRECTED_HEADER_BYTES);
     this.#readerCounts.set(attributes.flow, (this.#readerCounts.get(attributes.flow) ?? 0) + 1);
-    const reader = new ReaderProxy(this, entityIdOf(guid), attributes, this.reactor);
+    const reader = new ReaderProxy(this, guid, attributes, this.reactor);
     this.matchedReaders.set(guid, reader);
     return reader;
   }

@@ -1,0 +1,94 @@
+// ROS 2's two DDS middlewares give a service the same topics and types, but tie a reply to its request in different
+// ways. rmw_fastrtps uses the related sample identity. rmw_cyclonedds puts a header before the message, inside the
+// payload. So each sample is written for one peer, in the layout of that peer, and no other peer is sent it.
+import { createHash } from "node:crypto";
+import { opaqueTypeSupport, SEQUENCE_NUMBER_UNKNOWN } from "../../dcps/extension.js";
+import type { SampleInfo, TypeSupport } from "../../index.js";
+import {
+  identityForReply,
+  type ReplierMapping,
+  type RequesterMapping,
+  relatedRequestOf,
+  type ServiceTopic,
+  type ServiceTopics,
+} from "../../rpc/mapping.js";
+import type { Peer } from "../../rpc/peers.js";
+import type { MessageType, ServiceType } from "../types/index.js";
+import { CLIENT_BYTES, headerFor, headerOf, numberIn, withHeader, withoutHeader } from "./request-header.js";
+
+/** The depth of `rmw_qos_profile_services_default`. A ROS 2 server that has more requests unread drops the oldest. */
+const SERVER_DEPTH = 10;
+
+function topicsOf(name: string, { request, response }: ServiceType, userData = ""): ServiceTopics {
+  const topic = (topicName: string, { support, hash }: MessageType): ServiceTopic => ({
+    name: topicName,
+    type: opaqueTypeSupport(support.get_type_name()) as TypeSupport,
+    blank: serialize(support, undefined),
+    userData: Buffer.from(`${userData}typehash=${hash};`),
+  });
+  const [requests, replies] = [topic(`rq${name}Request`, request), topic(`rr${name}Reply`, response)];
+  return { name, requests, replies, hasListeners: false };
+}
+
+function serialize(support: TypeSupport, partial: unknown): Uint8Array {
+  return support.serialize(support.create(partial as never) as never);
+}
+
+/** `uniqueName` is any text that no other client has. */
+export function clientMapping<Response>(
+  name: string,
+  type: ServiceType<unknown, Response>,
+  uniqueName: string,
+): RequesterMapping<unknown, Response> {
+  const id = createHash("sha256").update(uniqueName).digest().subarray(0, 16);
+  const client = id.subarray(0, CLIENT_BYTES);
+  // By this, a server of rmw_cyclonedds finds the client's reader, and waits to have matched it before it replies.
+  const clientId = `clientid=${[...id].map((byte) => byte.toString(16).padStart(2, "0")).join(".")};`;
+  // A server takes a request for an action's result at once, and answers it only when the goal ends.
+  const depth = name.endsWith("/_action/get_result") ? Infinity : SERVER_DEPTH;
+  const layouts = new WeakMap<Peer, boolean>();
+  const wantsHeader = (server: Peer) => {
+    if (!layouts.has(server)) layouts.set(server, isOfRmwCyclonedds(server));
+    return layouts.get(server);
+  };
+  return {
+    ...topicsOf(name, type, clientId),
+    capture: (request) => serialize(type.request.support, request),
+    toSample: (payload: Uint8Array, sn, server, own) =>
+      wantsHeader(server)
+        ? { sample: withHeader(payload, headerFor(client, sn)) }
+        : { sample: payload, related: { writer_guid: own.reader, sequence_number: SEQUENCE_NUMBER_UNKNOWN } },
+    requestOf: (payload: Uint8Array, info, server, own) =>
+      wantsHeader(server) ? numberIn(headerOf(payload), client) : relatedRequestOf(info, own),
+    toReply: (payload: Uint8Array, server) =>
+      type.response.support.deserialize(wantsHeader(server) ? withoutHeader(payload) : payload),
+    capacityOf: (server) => (server.takesNotices ? Infinity : depth),
+  };
+}
+
+export function serverMapping<Request>(
+  name: string,
+  type: ServiceType<Request, unknown>,
+): ReplierMapping<Request, unknown> {
+  return {
+    ...topicsOf(name, type),
+    toRequest: (payload: Uint8Array, info, client) =>
+      type.request.support.deserialize(hasHeader(info, client) ? withoutHeader(payload) : payload),
+    replyTo(request: Uint8Array, info, client) {
+      const header = hasHeader(info, client) ? headerOf(request) : undefined;
+      return (response) => {
+        const payload = serialize(type.response.support, response);
+        return header ? { sample: withHeader(payload, header) } : { sample: payload, related: identityForReply(info) };
+      };
+    },
+  };
+}
+
+function isOfRmwCyclonedds({ product, readers }: Peer): boolean {
+  return product === "Cyclone DDS" || readers.some(({ userData }) => Buffer.from(userData).includes("serviceid="));
+}
+
+/** A request of Fast DDS may have no related identity. It is then answered by its own identity. */
+function hasHeader({ related_sample_identity }: SampleInfo, { product }: Peer): boolean {
+  return related_sample_identity === undefined && product !== "Fast DDS";
+}

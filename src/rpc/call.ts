@@ -1,0 +1,95 @@
+import { type HeapEntry, Queue } from "../dcps/extension.js";
+import type { Duration_t, SampleHeaders } from "../index.js";
+import type { Peer } from "./peers.js";
+
+/** One request, from the call of `request` until its promise settles. */
+export interface Call {
+  readonly request: unknown;
+  readonly headers: SampleHeaders | undefined;
+  readonly instance: string | undefined;
+  readonly maxWait: Duration_t;
+  readonly signal: AbortSignal | undefined;
+  readonly resolve: (reply: never) => void;
+  readonly reject: (error: unknown) => void;
+  timeout: HeapEntry<Call> | undefined;
+  /** Undefined while it waits for a replier. */
+  replier: Peer | undefined;
+  /** The sequence number of its sample, once it is sent. */
+  sn: number;
+  isSettled: boolean;
+}
+
+/** The calls that wait for a replier, in order, apart for each instance name that they ask for. */
+export class WaitingCalls {
+  size = 0;
+  /** A call that settles stays in its queue until it is passed, or until such calls are most of all. */
+  #settledCount = 0;
+  readonly #queues = new Map<string | undefined, Queue<Call>>();
+
+  has(instance: string | undefined): boolean {
+    return this.size > 0 && this.#queues.has(instance);
+  }
+
+  add(call: Call): void {
+    const queue = this.#queues.get(call.instance) ?? new Queue();
+    this.#queues.set(call.instance, queue);
+    queue.push(call);
+    this.size++;
+  }
+
+  /** Call this when one of them has settled. */
+  onSettled(): void {
+    this.size--;
+    if (++this.#settledCount <= this.size) return;
+    for (const call of this.drain()) this.add(call);
+  }
+
+  /** Offers each queue's calls in turn to `findReplier`, and passes them to `send` until it finds none. */
+  release(findReplier: (call: Call) => Peer | undefined, send: (call: Call, replier: Peer) => void): void {
+    for (const [instance, queue] of this.#queues) {
+      for (let call = queue.first; call; call = queue.first) {
+        const replier = call.isSettled ? undefined : findReplier(call);
+        if (!replier && !call.isSettled) break;
+        queue.shift();
+        if (!replier) this.#settledCount--;
+        else {
+          this.size--;
+          send(call, replier);
+        }
+      }
+      if (queue.size === 0) this.#queues.delete(instance);
+    }
+  }
+
+  drain(): Call[] {
+    const calls = [...this.#queues.values()].flatMap((queue) => queue.drain()).filter((call) => !call.isSettled);
+    this.#queues.clear();
+    this.size = this.#settledCount = 0;
+    return calls;
+  }
+}
+
+/** Listens once to each signal, however many calls have it. Node warns of a leak at the eleventh listener. */
+export class CallsBySignal {
+  readonly #calls = new Map<AbortSignal, Set<Call>>();
+
+  constructor(private readonly onAbort: (call: Call, reason: unknown) => void) {}
+
+  add(signal: AbortSignal, call: Call): void {
+    const calls = this.#calls.get(signal) ?? new Set();
+    if (calls.size === 0) signal.addEventListener("abort", this.#abort);
+    this.#calls.set(signal, calls.add(call));
+  }
+
+  remove(signal: AbortSignal, call: Call): void {
+    const calls = this.#calls.get(signal);
+    if (!calls?.delete(call) || calls.size > 0) return;
+    this.#calls.delete(signal);
+    signal.removeEventListener("abort", this.#abort);
+  }
+
+  readonly #abort = (event: Event) => {
+    const signal = event.target as AbortSignal;
+    for (const call of this.#calls.get(signal) ?? []) this.onAbort(call, signal.reason);
+  };
+}

@@ -1,0 +1,68 @@
+import { callHandler, Queue } from "../dcps/extension.js";
+import type { RequestContext } from "./api.js";
+import type { IncomingRequest } from "./incoming-request.js";
+import type { Outcome } from "./reply-sender.js";
+
+export type RunHandler<Request, Reply> = (request: Request, context: RequestContext) => Reply | PromiseLike<Reply>;
+
+/** Beyond this many, requests stay in the reader, which holds their writers back once it is full. */
+const MAX_QUEUED = 16_384;
+
+/**
+ * Calls the handler for each request, in order of arrival. A request is active from then until `release`, and is queued
+ * while `concurrency` others are. One that is cancelled in the queue is never handled.
+ */
+export class HandlerRuns<Request, Reply> {
+  readonly #queued = new Queue<IncomingRequest<Request, Reply>>();
+  #activeCount = 0;
+
+  constructor(
+    private readonly handler: RunHandler<Request, Reply>,
+    private readonly concurrency: number,
+    private readonly onOutcome: (request: IncomingRequest<Request, Reply>, outcome: Outcome<Reply>) => void,
+  ) {}
+
+  get hasRoom(): boolean {
+    return this.#queued.size < MAX_QUEUED;
+  }
+
+  get hasQueued(): boolean {
+    return this.#queued.size > 0;
+  }
+
+  add(request: IncomingRequest<Request, Reply>): void {
+    this.#queued.push(request);
+    this.startQueued();
+  }
+
+  /** Makes room for another request, which the next `startQueued` takes. */
+  release(): void {
+    this.#activeCount--;
+  }
+
+  startQueued(): void {
+    while (this.#activeCount < this.concurrency) {
+      const request = this.#queued.shift();
+      if (!request) return;
+      if (!request.isCancelled) this.#start(request);
+    }
+  }
+
+  #start(request: IncomingRequest<Request, Reply>): void {
+    this.#activeCount++;
+    let result: unknown;
+    try {
+      result = callHandler(request, this.handler, request.read(), request.context);
+    } catch (error) {
+      this.onOutcome(request, { error });
+      return;
+    }
+    const onReply = (reply: unknown) => this.onOutcome(request, { reply: reply as Reply });
+    if (isThenable(result)) result.then(onReply, (error) => this.onOutcome(request, { error }));
+    else onReply(result);
+  }
+}
+
+function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+}

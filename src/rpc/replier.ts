@@ -1,0 +1,205 @@
+import { currentHandlerCall, type Drainable, ignoreDeleted, inTime, type Timer, Waiters } from "../dcps/extension.js";
+import {
+  DdsError,
+  type DomainParticipant,
+  DURATION_INFINITE,
+  milliseconds,
+  RETCODE_ERROR,
+  type SampleInfo,
+} from "../index.js";
+import { Channel } from "./channel.js";
+import { HandlerRuns, type RunHandler } from "./handler-runs.js";
+import { IncomingRequest } from "./incoming-request.js";
+import type { ReplierMapping } from "./mapping.js";
+import { type NoticeKind, noticeKindOf } from "./notices.js";
+import { OpenRequests } from "./open-requests.js";
+import type { Peer } from "./peers.js";
+import { type Outcome, ReplySender } from "./reply-sender.js";
+
+const DEFAULT_CONCURRENCY = 4096;
+const DEFAULT_CLOSE_WAIT_MS = 30_000;
+const ACKNOWLEDGMENT_WAIT_MS = 5000;
+/** A handler that closes the participant may be awaiting that, so the participant waits only this long for it. */
+const CALLER_WAIT_MS = 1000;
+
+export interface ReplierSettings {
+  readonly instance?: string | undefined;
+  readonly concurrency?: number | undefined;
+}
+
+/**
+ * Runs a handler for each request, and sends its reply.
+ *
+ * It closes in three steps. It deletes its reader, and tells each requester which request was the last that it saw. It
+ * finishes the open requests, and fails those that are left when time is up. It waits for its replies to be
+ * acknowledged, and deletes its writer.
+ */
+export class ServiceReplier<Request, Reply> implements Drainable {
+  readonly channel: Channel;
+  readonly #open = new OpenRequests<Request, Reply>();
+  readonly #handlers: HandlerRuns<Request, Reply>;
+  readonly #replies: ReplySender<Request, Reply>;
+  /** The handler calls that have called a `close`, and may be waiting for it. */
+  readonly #callers = new WeakSet<object>();
+  readonly #waiters = new Waiters();
+  readonly #closeTimer: Timer;
+  #closesAt = Infinity;
+  #closing: Promise<void> | undefined;
+
+  constructor(
+    participant: DomainParticipant,
+    private readonly mapping: ReplierMapping<Request, Reply>,
+    handler: RunHandler<Request, Reply>,
+    { instance, concurrency = DEFAULT_CONCURRENCY }: ReplierSettings = {},
+  ) {
+    const { requests: incoming, replies: outgoing, hasListeners } = mapping;
+    this.#handlers = new HandlerRuns(handler, concurrency, (request, outcome) => this.#onOutcome(request, outcome));
+    this.channel = new Channel(
+      participant,
+      { outgoing, incoming, hasListeners, instanceName: instance },
+      {
+        hasRoom: () => this.#handlers.hasRoom,
+        onSample: (sample, info, requester) => this.#onSample(sample, info, requester),
+        onPeerGone: (requester) => this.#onRequesterGone(requester),
+        onChange: () => this.#onChange(),
+        onDeleted: () => this.#end(),
+      },
+    );
+    this.#replies = new ReplySender(this.channel, mapping.name, (request) => this.#release(request));
+    this.#closeTimer = this.channel.services.createTimer(() => this.#failOpen());
+    this.channel.services.addLayer(this);
+  }
+
+  /** To one of its own handlers, it resolves once the others have ended. That handler's reply is still sent. */
+  async close(maxWaitMs: number | undefined): Promise<void> {
+    this.noteCaller();
+    const caller = currentHandlerCall();
+    const closing = this.#startClosing(maxWaitMs);
+    await (this.#open.all.some((request) => request === caller) ? this.#untilOnlyCallersRemain() : closing);
+  }
+
+  noteCaller(): void {
+    const caller = currentHandlerCall();
+    if (caller) this.#callers.add(caller);
+    this.#waiters.check();
+  }
+
+  async drain(maxWaitMs: number | undefined): Promise<number> {
+    const closing = this.#startClosing(maxWaitMs);
+    await this.#untilOnlyCallersRemain();
+    if (this.#open.size > 0) this.#limitClosing(CALLER_WAIT_MS);
+    await closing;
+    return 0;
+  }
+
+  #onSample(sample: unknown, info: SampleInfo, requester: Peer): void {
+    const notice = noticeKindOf(info.headers);
+    if (notice === undefined) {
+      const read = () => this.mapping.toRequest(sample, info, requester);
+      const request = new IncomingRequest(requester, info, read, this.mapping.replyTo(sample, info, requester));
+      this.#open.add(request);
+      this.#handlers.add(request);
+    } else if (notice === "cancel") {
+      const request = this.#open.find(requester, info.related_sample_identity?.sequence_number ?? 0);
+      if (request) this.#cancel(request, "The requester has cancelled the request, or its time has run out.");
+    }
+  }
+
+  #onOutcome(request: IncomingRequest<Request, Reply>, outcome: Outcome<Reply>): void {
+    if (request.isCancelled) this.#release(request);
+    else this.#replies.send(request, outcome);
+  }
+
+  #release(request: IncomingRequest<Request, Reply>): void {
+    this.#open.remove(request);
+    this.#handlers.release();
+    if (this.#handlers.hasQueued) this.channel.services.soon(this.#resume);
+    this.#waiters.check();
+  }
+
+  readonly #resume = () => {
+    this.#handlers.startQueued();
+    this.channel.receive();
+  };
+
+  #cancel(request: IncomingRequest<Request, Reply>, reason: string): void {
+    this.#open.remove(request);
+    request.cancel(new DdsError(RETCODE_ERROR, reason));
+    if (this.#replies.drop(request)) this.#release(request);
+    this.#waiters.check();
+  }
+
+  #onRequesterGone(requester: Peer): void {
+    for (const request of this.#open.removeRequester(requester)) {
+      this.#cancel(request, "The requester has left, or its lease has ended.");
+    }
+  }
+
+  /** A requester that returns may not have noticed that it was lost, and would go on waiting. */
+  #onChange(): void {
+    for (const requester of this.channel.peers.all) {
+      const sn = requester.readers.length > 0 ? this.#open.takeLastSeenBeforeLoss(requester) : undefined;
+      if (sn !== undefined) this.#notify(requester, "lost", sn);
+    }
+    this.#replies.sendHeld();
+  }
+
+  #notify(requester: Peer, kind: NoticeKind, sn: number): void {
+    this.channel.notify(requester, kind, { writer_guid: requester.id, sequence_number: sn });
+  }
+
+  #startClosing(maxWaitMs = DEFAULT_CLOSE_WAIT_MS): Promise<void> {
+    this.#limitClosing(maxWaitMs);
+    // The caller may be a handler, in the middle of `receive`.
+    this.#closing ??= Promise.resolve().then(() => this.#close());
+    return this.#closing;
+  }
+
+  #limitClosing(waitMs: number): void {
+    this.#closesAt = Math.min(this.#closesAt, this.channel.services.clock.now() + waitMs);
+    if (!this.channel.isClosed) this.#closeTimer.set(this.#closesAt);
+  }
+
+  async #close(): Promise<void> {
+    const { channel } = this;
+    try {
+      channel.receive();
+      channel.stopReading();
+      for (const requester of channel.peers.all) this.#notify(requester, "closing", this.#open.lastSeenSnOf(requester));
+      await this.#until(() => this.#open.size === 0);
+      const remainingMs = Math.max(this.#closesAt - channel.services.clock.now(), 0);
+      await inTime(
+        channel.writer.wait_for_acknowledgments(milliseconds(Math.min(remainingMs, ACKNOWLEDGMENT_WAIT_MS))),
+      );
+    } catch (error) {
+      ignoreDeleted(error);
+    } finally {
+      this.#end();
+    }
+  }
+
+  #failOpen(): void {
+    const reason = "The replier has closed before its handler had finished the request.";
+    for (const request of this.#open.all) {
+      this.channel.notify(request.requester, "error", request.info.sample_identity, reason);
+      this.#cancel(request, reason);
+    }
+  }
+
+  #end(): void {
+    this.#failOpen();
+    this.#closeTimer.cancel();
+    this.#replies.close();
+    this.channel.close();
+    this.channel.services.removeLayer(this);
+  }
+
+  #untilOnlyCallersRemain(): Promise<void> {
+    return this.#until(() => this.#open.every((request) => this.#callers.has(request)));
+  }
+
+  #until(until: () => boolean): Promise<void> {
+    const wait = { until, maxWait: DURATION_INFINITE, explain: () => "the handlers." };
+    return this.#waiters.wait(this.channel.services.clock, wait);
+  }
+}
