@@ -37,7 +37,10 @@ export function createServiceClient<Request, Response>(
   type: ServiceType<Request, Response>,
 ): ServiceClient<Request, Response> {
   const { participant } = endpoints;
-  const requester = new ServiceRequester(participant, clientMapping(name, type as ServiceType<unknown, Response>, servicesOf(participant).newId()));
+  const requester = new ServiceRequester(
+    participant,
+    clientMapping(name, type as ServiceType<unknown, Response>, servicesOf(participant).newId()),
+  );
   const unlist = endpoints.list(requester.channel);
   const close = async () => {
     requester.close();
