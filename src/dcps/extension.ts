@@ -41,14 +41,9 @@ export { createDynamicTypeSupport } from "../cdr/compile/dynamic-type-support.js
 export { createTypeSupport } from "../cdr/create-type-support.js";
 // The type model, from which ROS 2's type hashes are made.
 export { describeValue } from "../cdr/describe.js";
-
-
-export { allMembers, resolveAlias, type StructType, type Type } from "../cdr/type-model.js";
-export { wstringFormOf } from "../cdr/variant.js";
-
-
 export { opaqueTypeSupport } from "../cdr/opaque-type-support.js";
 export { allMembers, resolveAlias, type StructType, type Type } from "../cdr/type-model.js";
+export { wstringFormOf } from "../cdr/variant.js";
 // The standard's default QoS, and the reading of a participant's settings from a file.
 export { standardQos } from "../qos/entity-qos.js";
 export { fileSchema, fromFile } from "../qos/file-policies.js";
