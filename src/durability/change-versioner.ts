@@ -12,6 +12,7 @@ import type { OfferedQos } from "../qos/matching.js";
 import { BY_SOURCE_TIMESTAMP_DESTINATIONORDER_QOS, EXCLUSIVE_OWNERSHIP_QOS } from "../qos/policies.js";
 import { UNREGISTERED } from "../rtps/messages/constants.js";
 import type { Guid } from "../rtps/messages/guid.js";
+import { metadataOf } from "../rtps/messages/sample-metadata.js";
 import type { ReceivedChange } from "../rtps/messages/submessages.js";
 import type { ChangeStore } from "./change-store.js";
 import { BYTES_PER } from "./memory-budget.js";
@@ -261,6 +262,7 @@ function headerOf(
     abandonedAt: 0,
     isTombstone: false,
     isResent: false,
+    metadata: inline && metadataOf(inline),
   };
   return header;
 }

@@ -1,7 +1,8 @@
-// The records of durability.mdb, format 2. Each starts with its kind, and a topic's record comes before those of its
+// The records of durability.mdb, format 3. Each starts with its kind, and a topic's record comes before those of its
 // changes and writer positions. All numbers are big-endian.
 //
-// Format 1 has no positions, no extended changes, and no properties or earlier types in a topic's record. The order of
+// Format 2 has no changes with metadata, and needs no migration.
+// Format 1 also has no positions, no extended changes, and no properties or earlier types in a topic's record. The order of
 // an instance's changes is that of their keys. Opening it migrates it, by raising the stamps that are out of that
 // order.
 import { DURATION_INFINITE, type Duration_t, isInfinite } from "../base/time.js";
@@ -9,14 +10,18 @@ import { type EndpointData, EndpointDecoder, encodeEndpointData } from "../disco
 import { type RetainedState, stampOfTime, type Version } from "../endpoint/transient/change-version.js";
 import type { Guid } from "../rtps/messages/guid.js";
 import { ParameterList } from "../rtps/messages/parameter-list.js";
+import type { SampleMetadata } from "../rtps/messages/sample-metadata.js";
 import type { Store, StoreKind } from "../store/store.js";
 import type { TypeId } from "../xtypes/type-id.js";
 import { restoreType, type StoredType } from "./stored-type.js";
 
-export const STORE_KIND: StoreKind = { fileName: "durability.mdb", format: 2, user: "durability service" };
+export const STORE_KIND: StoreKind = { fileName: "durability.mdb", format: 3, user: "durability service" };
 
-/** An extended change is a tombstone, or has a stamp that differs from its source timestamp. */
-const Kind = { TOPIC: 1, CHANGE: 2, EXTENDED_CHANGE: 3, POSITION: 4 } as const;
+/**
+ * An extended change is a tombstone, or has a stamp that differs from its source timestamp. A change with metadata is an
+ * extended change that also has a related identity or headers. They are JSON, after its length and before the payload.
+ */
+const Kind = { TOPIC: 1, CHANGE: 2, EXTENDED_CHANGE: 3, POSITION: 4, CHANGE_WITH_METADATA: 5 } as const;
 /** The offset of each field in a change's record. A writer position has the first three. */
 const CHANGE = {
   topicStore: 1,
@@ -30,6 +35,7 @@ const CHANGE = {
   payload: 74,
 } as const;
 const EXTENDED = { stamp: 74, isTombstone: 82, payload: 83 } as const;
+const WITH_METADATA = { length: 83, json: 87 } as const;
 
 /** What the service remembers of a change, beside its payload. */
 export interface ChangeHeader extends Version, RetainedState {
@@ -39,6 +45,7 @@ export interface ChangeHeader extends Version, RetainedState {
   readonly sec: number;
   readonly nanosec: number;
   readonly lifespan: Duration_t | undefined;
+  readonly metadata?: SampleMetadata | undefined;
 }
 
 /** A change whose payload stays on disk. */
@@ -145,10 +152,12 @@ function decodePosition(key: number, record: Buffer): StoredPosition {
 }
 
 export function encodeChange(topicKey: number, header: ChangeHeader, payload: Buffer): Buffer {
-  const isExtended = header.isTombstone || header.stamp !== stampOfTime(header);
-  const record = Buffer.allocUnsafe((isExtended ? EXTENDED : CHANGE).payload + payload.length);
+  const json = header.metadata && Buffer.from(JSON.stringify(header.metadata));
+  const isExtended = json !== undefined || header.isTombstone || header.stamp !== stampOfTime(header);
+  const payloadAt = json ? WITH_METADATA.json + json.length : (isExtended ? EXTENDED : CHANGE).payload;
+  const record = Buffer.allocUnsafe(payloadAt + payload.length);
   const { lifespan = DURATION_INFINITE } = header;
-  record.writeUInt8(isExtended ? Kind.EXTENDED_CHANGE : Kind.CHANGE);
+  record.writeUInt8(json ? Kind.CHANGE_WITH_METADATA : isExtended ? Kind.EXTENDED_CHANGE : Kind.CHANGE);
   record.writeDoubleBE(topicKey, CHANGE.topicStore);
   record.write(header.writer, CHANGE.writer, "hex");
   record.writeDoubleBE(header.writerSn, CHANGE.writerSn);
@@ -158,7 +167,8 @@ export function encodeChange(topicKey: number, header: ChangeHeader, payload: Bu
   record.writeUInt32BE(lifespan.nanosec, record.writeUInt32BE(lifespan.sec >>> 0, CHANGE.lifespan));
   record.writeDoubleBE(header.abandonedAt, CHANGE.abandonedAt);
   if (isExtended) record.writeUInt8(Number(header.isTombstone), record.writeDoubleBE(header.stamp, EXTENDED.stamp));
-  payload.copy(record, record.length - payload.length);
+  json?.copy(record, record.writeUInt32BE(json.length, WITH_METADATA.length));
+  payload.copy(record, payloadAt);
   return record;
 }
 
@@ -166,7 +176,9 @@ function decodeChange(key: number, record: Buffer): StoredChange {
   const timeAt = (at: number) => ({ sec: record.readUInt32BE(at), nanosec: record.readUInt32BE(at + 4) });
   const lifespan = timeAt(CHANGE.lifespan);
   const time = timeAt(CHANGE.time);
-  const isExtended = record.readUInt8() === Kind.EXTENDED_CHANGE;
+  const kind = record.readUInt8();
+  const isExtended = kind !== Kind.CHANGE;
+  const payloadAt = payloadOffsetOf(record);
   const header = {
     writer: record.toString("hex", CHANGE.writer, CHANGE.writerSn),
     writerSn: record.readDoubleBE(CHANGE.writerSn),
@@ -179,10 +191,20 @@ function decodeChange(key: number, record: Buffer): StoredChange {
     abandonedAt: record.readDoubleBE(CHANGE.abandonedAt),
     isTombstone: isExtended && record.readUInt8(EXTENDED.isTombstone) === 1,
     isResent: false,
+    metadata:
+      kind === Kind.CHANGE_WITH_METADATA
+        ? JSON.parse(record.toString("utf8", WITH_METADATA.json, payloadAt))
+        : undefined,
   };
-  return { key, header, payloadBytes: payloadOfChange(record).length };
+  return { key, header, payloadBytes: record.length - payloadAt };
 }
 
 export function payloadOfChange(record: Buffer): Buffer {
-  return record.subarray((record.readUInt8() === Kind.EXTENDED_CHANGE ? EXTENDED : CHANGE).payload);
+  return record.subarray(payloadOffsetOf(record));
+}
+
+function payloadOffsetOf(record: Buffer): number {
+  const kind = record.readUInt8();
+  if (kind === Kind.CHANGE_WITH_METADATA) return WITH_METADATA.json + record.readUInt32BE(WITH_METADATA.length);
+  return (kind === Kind.EXTENDED_CHANGE ? EXTENDED : CHANGE).payload;
 }

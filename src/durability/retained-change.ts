@@ -2,6 +2,7 @@ import type { HeapEntry } from "../base/collections/heap.js";
 import { detach } from "../base/detach.js";
 import { propertiesOfRetained } from "../endpoint/transient/change-version.js";
 import { encodeInlineQos } from "../rtps/messages/inline-qos.js";
+import { memoryOfMetadata, withMetadata } from "../rtps/messages/sample-metadata.js";
 import { type CacheChange, CHANGE_HEADER_BYTES } from "../rtps/writer/cache-change.js";
 import { BYTES_PER } from "./memory-budget.js";
 import type { ChangeHeader } from "./records.js";
@@ -66,15 +67,17 @@ export class RetainedChange implements CacheChange {
 
   /** What it takes in memory. */
   get cost(): number {
-    const { payload } = this;
-    if (payload === undefined) return BYTES_PER.retained;
-    return BYTES_PER.retained + payload.length + (typeof payload === "string" ? STRING_HEADER_BYTES : BYTES_PER.buffer);
+    const { payload, header } = this;
+    const record = BYTES_PER.retained + (header.metadata ? memoryOfMetadata(header.metadata) : 0);
+    if (payload === undefined) return record;
+    return record + payload.length + (typeof payload === "string" ? STRING_HEADER_BYTES : BYTES_PER.buffer);
   }
 
   get inlineQos(): Buffer {
-    const { keyHash, status, lifespan, writer, writerSn } = this.header;
+    const { keyHash, status, lifespan, writer, writerSn, metadata } = this.header;
     const properties = propertiesOfRetained(this.header);
-    return encodeInlineQos({ keyHash, status, lifespan, original: { writer, sn: writerSn }, properties });
+    const inline = { keyHash, status, lifespan, original: { writer, sn: writerSn }, properties };
+    return encodeInlineQos(metadata ? withMetadata(inline, metadata) : inline);
   }
 
   get bytes(): Buffer {

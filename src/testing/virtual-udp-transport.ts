@@ -1,5 +1,6 @@
 import { type Locator, UDP, udpLocator } from "../base/locator.js";
 import type { Link, LinkPeer, Message, SpdpChannel, Transport } from "../base/network.js";
+import { MAX_HEADER_BYTES } from "../rtps/messages/sample-metadata.js";
 import { parsePeers } from "../transport/host-entry.js";
 import { discoveryGroup } from "../transport/ports.js";
 import { udpTraits } from "../transport/udp/udp-traits.js";
@@ -8,6 +9,8 @@ import { VIRTUAL_ADDRESS, type VirtualSockets } from "./virtual-sockets.js";
 
 /** As on Ethernet, so that tests meet fragmentation and full windows. */
 const TRAITS = udpTraits(1500);
+/** A message exceeds the MTU only by a sample's headers. IP would carry it in fragments. */
+const MAX_DATAGRAM_BYTES = TRAITS.maxMessageBytes + MAX_HEADER_BYTES;
 
 /** Simulated UDP, both unicast and the multicast of SPDP. */
 export class VirtualUdpTransport implements Transport, SpdpChannel {
@@ -34,7 +37,7 @@ export class VirtualUdpTransport implements Transport, SpdpChannel {
   open(_peer: LinkPeer, locator: Locator): Link {
     const send = (message: Message) => {
       const receiver = this.domain.get(locator.port);
-      if (receiver && byteLength(message) <= TRAITS.maxMessageBytes) this.#send(message, receiver.sockets);
+      if (receiver && byteLength(message) <= MAX_DATAGRAM_BYTES) this.#send(message, receiver.sockets);
     };
     return { locator, traits: TRAITS, send, close() {} };
   }

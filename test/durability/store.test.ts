@@ -76,6 +76,37 @@ test("a store of format 2 opens whole", async () => {
   expect(await d.served(exclusive, { subscriber: north })).toBe("e1");
 });
 
+const RELATED = { writer_guid: "00112233445566778899aabbccddeeff", sequence_number: 2 ** 40 };
+const PARAMS = [{ headers: { traceparent: "00-1", ünï: "🚚" } }, {}, { related_sample_identity: RELATED }];
+const expectMetadata = (samples) =>
+  expect(samples.map(({ info }) => [info.headers, info.related_sample_identity])).toEqual(
+    PARAMS.map(({ headers = {}, related_sample_identity }) => [headers, related_sample_identity]),
+  );
+
+test("a sample keeps its identity, its headers and its related identity through a restart", async () => {
+  const d = domain();
+  const directory = scratchDirectory();
+  const first = await d.service({ directory });
+  const { participant, writer } = await d.writer(stored(KEEP_ALL, LOSSLESS));
+  const identities = [];
+  for (const [seq, params] of PARAMS.entries())
+    identities.push(await writer.write_w_params(message(`a${seq}`), params));
+  await participant.close();
+  await first.close();
+  await d.service({ directory });
+  const samples = await d.history(PERSISTENT);
+  expectMetadata(samples);
+  expect(samples.map(({ info }) => info.sample_identity)).toEqual(identities);
+});
+
+test("a store of format 3 opens whole", async () => {
+  const d = domain();
+  await d.service({ directory: copyOfFixture("format-3").directory });
+  const samples = await d.history(PERSISTENT);
+  expect(namesOf(samples)).toBe("a0 a1 a2");
+  expectMetadata(samples);
+});
+
 test("a service that restarts under a live writer keeps each sample once, and so does a live reader", async () => {
   const d = domain();
   const directory = scratchDirectory();
@@ -149,7 +180,7 @@ describe("a store is refused, and left as it is", () => {
     bytes[bytes.indexOf(Buffer.from(range(100, 100)))] ^= 1;
     return bytes;
   };
-  const nextFormat = seal(0, encodeSummary({ format: 3, digest: 0 }));
+  const nextFormat = seal(0, encodeSummary({ format: 4, digest: 0 }));
 
   test.each([
     ["it is empty", rewrite(() => ""), "is damaged"],
@@ -160,7 +191,7 @@ describe("a store is refused, and left as it is", () => {
     ["its header is overwritten", rewrite((bytes) => bytes.fill(0xab, 40, 4096)), "is damaged"],
     ["a bit of a sample has flipped", rewrite(flipPayloadBit), "fails its checksum"],
     ["a record is missing", edit((it) => it.removeSync([...it.getKeys({ reverse: true })][0])), "records are missing"],
-    ["it is newer", edit((it) => it.putSync(encodeKey(0), nextFormat)), "version 3, from a newer dcps"],
+    ["it is newer", edit((it) => it.putSync(encodeKey(0), nextFormat)), "version 4, from a newer dcps"],
   ])("when %s", async (_, spoil, text) => {
     const { directory, file } = copyOfFixture();
     await spoil(file);

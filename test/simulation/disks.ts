@@ -12,7 +12,7 @@ export class Disks {
     const records = this.#records.get(directory) ?? new Map();
     this.#records.set(directory, records);
     return {
-      format: 2,
+      format: 3,
       records: () => [...records].sort(([a], [b]) => a - b),
       get: (key) => records.get(key),
       write(changes) {

@@ -48,6 +48,9 @@ export class World {
     };
     this.chance = chance;
     this.network = new SimulatedNetwork(conditions);
+    this.network.observe(({ link, bytes }) => {
+      if (link === "udp" && bytes.length > 1472) this.errors.push(new Error(`a datagram has ${bytes.length} bytes`));
+    });
     this.reorders = conditions.jitter.nanosec > 0;
     this.transports = chance.pick([["zmq"], ["udp"], ["zmq", "udp"]]);
     this.presentation = chance.pick(PRESENTATIONS);

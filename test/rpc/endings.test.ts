@@ -1,0 +1,185 @@
+import * as dds from "dcps";
+import { describe, expect, test } from "vitest";
+import { range } from "../support/simulation.js";
+import { ASK, domain, echo, follow, manual, question } from "./support.js";
+
+const { seconds, milliseconds, DURATION_INFINITE } = dds;
+const FOREVER = { max_wait: DURATION_INFINITE };
+const leaseOf = (count) => ({ network: { lease_duration: seconds(count) } });
+
+/** A requester with one request in the hands of a replier's handler. */
+async function inFlight(d = domain({ latency: milliseconds(5) }, leaseOf(4))) {
+  const handler = manual();
+  const [replier, requester] = [await d.replier(handler), await d.requester()];
+  const reply = follow(requester.request(question(1), FOREVER));
+  await d.network.run_until(() => handler.calls.length === 1);
+  return { d, network: d.network, replier, requester, reply, call: handler.calls[0] };
+}
+
+test("a replier that dies fails its request at its lease, and no other is sent that request", async () => {
+  const { d, network, replier, requester, reply } = await inFlight();
+  const other = echo();
+  await d.replier(other);
+  network.crash(replier.participant);
+  await network.run_for(seconds(2));
+  expect(reply.isSettled).toBe(false);
+  await network.run_for(seconds(2.1));
+  expect(reply.error).toMatchObject({ code: dds.RETCODE_ERROR, message: expect.stringMatching(/lease has ended/) });
+  await requester.request(question(2));
+  expect(other.handled).toEqual([2]);
+});
+
+test.each([
+  ["dies", ({ network, requester }) => network.crash(requester.participant)],
+  ["closes", ({ requester }) => requester.close()],
+  ["closes its participant", ({ requester }) => requester.participant.close()],
+])("a requester that %s aborts its handlers' signals", async (how, end) => {
+  const state = await inFlight();
+  await end(state);
+  await state.network.run_until(() => state.call.signal.aborted, seconds(5));
+  if (how === "dies") return;
+  expect(state.reply.error.code).toBe(dds.RETCODE_ALREADY_DELETED);
+  await expect(state.requester.request(question(2))).rejects.toThrow(/ALREADY_DELETED/);
+  await state.requester.close();
+});
+
+test("a requester that the replier alone had lost is told so when it returns", async () => {
+  const d = domain();
+  const handler = manual();
+  const replier = await d.replier(handler, { on: await d.network.factory.create_participant(0, leaseOf(60)) });
+  const requester = await d.requester({ on: await d.network.factory.create_participant(0, leaseOf(2)) });
+  const reply = follow(requester.request(question(1), FOREVER));
+  await d.network.run_until(() => handler.calls.length === 1);
+  d.network.split(requester.participant, replier.participant);
+  await d.network.run_for(seconds(3));
+  const later = follow(requester.request(question(2), FOREVER));
+  d.network.heal();
+  await d.network.run_until(() => reply.isSettled && handler.calls.length === 2);
+  expect(reply.error.message).toMatch(/lost touch/);
+  handler.calls[1].answer();
+  await d.network.run_until(() => later.value);
+  expect(handler.calls.map(({ n }) => n)).toEqual([1, 2]);
+});
+
+test("a cut that is shorter than the leases loses nothing", async () => {
+  const { network, replier, requester, reply, call } = await inFlight();
+  network.split(requester.participant, replier.participant);
+  call.answer();
+  await network.run_for(seconds(1));
+  network.heal();
+  await network.run_until(() => reply.isSettled);
+  expect(reply.value.n).toBe(1);
+});
+
+describe.each([
+  ["a replier", (replier, options) => replier.close(options)],
+  ["a replier's participant", (replier, options) => replier.participant.close(options)],
+])("%s that closes", (_, close) => {
+  test("finishes its requests first", async () => {
+    const { network, replier, reply, call } = await inFlight();
+    const closed = follow(close(replier));
+    await network.run_for(seconds(10));
+    expect([closed.isSettled, call.signal.aborted]).toEqual([false, false]);
+    call.answer();
+    await network.run_until(() => closed.isSettled);
+    expect(reply.value.n).toBe(1);
+  });
+
+  test("fails those that are left after max_wait", async () => {
+    const { network, replier, reply, call } = await inFlight();
+    await close(replier, { max_wait: seconds(1) });
+    await network.run_until(() => reply.isSettled, seconds(1));
+    expect(reply.error.code).toBe(dds.RETCODE_ERROR);
+    expect(call.signal.aborted).toBe(true);
+  });
+
+  test("passes to its successor the requests that were on their way to it", async () => {
+    const d = domain({ latency: milliseconds(20) });
+    const [first, second] = [echo(), echo()];
+    const [replier, requester] = [await d.replier(first), await d.requester()];
+    await requester.request(question(0));
+    const replies = Promise.all(range(5, 1).map((n) => requester.request(question(n))));
+    await close(replier);
+    await d.replier(second);
+    expect((await replies).map(({ n }) => n)).toEqual(range(5, 1));
+    expect([first.handled, second.handled]).toEqual([[0], range(5, 1)]);
+  });
+
+  test("from its own handler still sends that handler's reply", async () => {
+    const d = domain();
+    let closed;
+    const replier = await d.replier(async (request) => {
+      await null;
+      closed = close(replier);
+      await null;
+      return echo()(request);
+    });
+    expect((await (await d.requester()).request(question(1))).n).toBe(1);
+    await closed;
+  });
+});
+
+test("a handler may await the close of its own replier, or of its participant", async () => {
+  const d = domain();
+  const requester = await d.requester();
+  let isClosed = false;
+  const replier = await d.replier(async (request) => {
+    await replier.close();
+    return echo()(request);
+  });
+  expect((await requester.request(question(1))).n).toBe(1);
+  const { participant } = await d.replier(async () => {
+    await participant.close();
+    isClosed = true;
+  });
+  await expect(requester.request(question(2))).rejects.toThrow(/closed before/);
+  await d.network.run_until(() => isClosed, seconds(2));
+});
+
+test("a handler that is finishing while its participant closes can still make requests", async () => {
+  const d = domain();
+  const service = { ...ASK, name: "Outer" };
+  const gate = manual();
+  await d.replier(echo("inner"));
+  const inner = await d.requester();
+  const on = inner.participant;
+  await d.replier((request, context) => gate(request, context).then(() => inner.request(request)), { on, service });
+  const reply = (await d.requester({ service })).request(question(1));
+  await d.network.run_until(() => gate.calls.length === 1);
+  const closed = on.close();
+  await d.network.run_for(seconds(1));
+  gate.calls[0].answer();
+  expect((await reply).by).toBe("inner");
+  expect(await closed).toEqual({ undelivered: 0 });
+});
+
+describe("with 1 MB of cache, a peer that has stopped holds up no other", () => {
+  const qos = {
+    network: { limits: { max_cache_bytes: 2 ** 20, send_window_bytes: 2 ** 16 }, lease_duration: seconds(100) },
+  };
+
+  test("as a replier", async () => {
+    const d = domain({}, qos);
+    const stopped = await d.replier(echo(), { instance: "stopped" });
+    await d.replier(echo(), { instance: "live" });
+    const requester = await d.requester();
+    await requester.request(question(0), { instance: "stopped" });
+    d.network.pause(stopped.participant);
+    follow(requester.request(question(0, 200_000), { instance: "stopped", ...FOREVER }));
+    const options = { instance: "live", max_wait: seconds(1) };
+    for (const n of range(100)) expect((await requester.request(question(n, 50_000), options)).n).toBe(n);
+  });
+
+  test("as a requester", async () => {
+    const d = domain({}, qos);
+    const handler = manual();
+    await d.replier((request, context) => (request.n === 0 ? handler(request, context) : echo()(request)));
+    const [stopped, live] = [await d.requester(), await d.requester()];
+    follow(stopped.request(question(0, 200_000), FOREVER));
+    await d.network.run_until(() => handler.calls.length === 1);
+    d.network.pause(stopped.participant);
+    handler.calls[0].answer();
+    for (const n of range(100, 1))
+      expect((await live.request(question(n, 50_000), { max_wait: seconds(1) })).n).toBe(n);
+  });
+});
