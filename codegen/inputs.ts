@@ -56,7 +56,7 @@ export class Inputs {
       this.#diagnostics.error(
         folder,
         "unreadable",
-        `${folder} holds no .idl, .msg, .srv or .action file`,
+        `${folder} holds no .idl file, and no .msg, .srv or .action file`,
         "Check the path.",
       );
     for (const path of paths) this.#addFile(path, folder);

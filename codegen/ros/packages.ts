@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { parseXml, XmlElement, XmlError } from "@rgrove/parse-xml";
 import type { RosDistro } from "../../src/base/ros-distro.js";
@@ -71,17 +71,21 @@ export class RosPackages {
 
   /** What to do about a message that `find` does not find. */
   remedyFor(name: InterfaceName): string {
-    const own = this.#foldersOf(name).flatMap((folder) => this.#entriesOf(folder).filter(interfaceKindOf).map(stemOf));
-    const standard = Object.keys(this.#standardTexts).filter((each) => each.includes("/msg/"));
+    const folders = this.#foldersOf(name);
+    const own = folders.flatMap((folder) =>
+      this.#entriesOf(folder).filter((entry) => interfaceKindOf(entry) === "msg"),
+    );
+    const standard = Object.keys(this.#standardTexts).flatMap((each) =>
+      each.includes("/msg/") ? each.replace("/msg/", "/") : [],
+    );
+    const candidates = [...own.map((entry) => `${name.package}/${stemOf(entry)}`), ...standard];
+    const typed = `${name.package}/${name.type}`;
+    if (folders.length === 0)
+      return this.#diagnostics.suggest(typed, candidates, "Name its package's folder, or add it with -I.");
+    // ROS 1 took `Header` for that of std_msgs.
     const namesake = standard.find((each) => basename(each) === name.type);
-    const candidates = [
-      ...own.map((type) => `${name.package}/${type}`),
-      ...standard.map((each) => each.replace("/msg/", "/")),
-    ];
-    const otherwise =
-      own.length > 0 ? `Add ${name.type}.msg to its package.` : "Name its package's folder, or add it with -I.";
-    if (namesake && own.length > 0) return `Did you mean ${quote(namesake.replace("/msg/", "/"))}?`;
-    return this.#diagnostics.suggest(`${name.package}/${name.type}`, candidates, otherwise);
+    if (namesake) return `Did you mean ${quote(namesake)}?`;
+    return this.#diagnostics.suggest(typed, candidates, `Add ${name.type}.msg to its package.`);
   }
 
   #checkedName(file: SourceFile): InterfaceName | undefined {
@@ -136,6 +140,8 @@ export class RosPackages {
       add(this.#packageAround(folder), KINDS.includes(basename(resolve(folder))) ? join(folder, "..") : folder);
     const visit = (folder: string, depth: number) => {
       const entries = this.#entriesOf(folder);
+      // colcon marks its build and install folders so, and their copies may be stale.
+      if (depth > 0 && entries.includes("COLCON_IGNORE")) return;
       const hasInterfaces = entries.some((entry) => KINDS.includes(entry));
       if (hasInterfaces) add(this.#packageIn(folder), folder);
       else if (depth === 0 && entries.some(interfaceKindOf)) add(this.#packageAround(folder), folder);
@@ -148,7 +154,7 @@ export class RosPackages {
 
   /** What cannot be listed holds no package. */
   #entriesOf(folder: string): string[] {
-    if (!this.#files.isFolder(folder) || existsSync(join(folder, "COLCON_IGNORE"))) return [];
+    if (!this.#files.isFolder(folder)) return [];
     try {
       return readdirSync(folder)
         .filter((name) => !name.startsWith(".") && name !== "node_modules")

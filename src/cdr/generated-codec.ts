@@ -6,10 +6,10 @@ import { fitsKeyHash, KEY_HASH_SIZE, KeyHolders } from "./key-holder.js";
 import { isPlain } from "./layout.js";
 import type { Encoding, InstanceKey, PayloadCodec, PayloadTarget } from "./payload-codec.js";
 import { CdrReader } from "./reader.js";
-import { isRosTypeName, withRosWstrings } from "./ros-wstrings.js";
+import { withRosWstrings } from "./ros-wstrings.js";
 import { withScratchTarget } from "./scratch-target.js";
 import type { AggregateType } from "./type-model.js";
-import { type CdrVariant, FAST_CDR, STANDARD_CDR, samplesDiffer, wstringFormOf } from "./variant.js";
+import { type CdrVariant, FAST_CDR, isRosTypeName, STANDARD_CDR, samplesDiffer, wstringFormOf } from "./variant.js";
 import { VariantCodec } from "./variant-codec.js";
 import { CdrWriter } from "./writer.js";
 

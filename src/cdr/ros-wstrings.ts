@@ -1,11 +1,5 @@
 // ROS 2 sends a `wstring` as a count of UTF-16 code units, and then four bytes for each, under all of its middlewares.
-// The form goes by the name of the sample's type, so that a model which was stored or sent to a peer keeps it.
 import type { TypeFunctions } from "./define-type.js";
-
-/** Whether this is a name that ROS 2 gives a type on the wire, such as `std_msgs::msg::dds_::String_`. */
-export function isRosTypeName(name: string): boolean {
-  return /(^|::)dds_::\w+_$/.test(name);
-}
 
 function inRosForm<Result>(cdr: { hasRosWstrings: boolean }, work: () => Result): Result {
   cdr.hasRosWstrings = true;

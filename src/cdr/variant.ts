@@ -2,7 +2,6 @@
 
 import type { Encoding } from "./encoding.js";
 import { flattenArray, isPrimitive, partsOf } from "./layout.js";
-import { isRosTypeName } from "./ros-wstrings.js";
 import { type ArrayType, type MapType, resolveAlias, type SequenceType, type Type } from "./type-model.js";
 
 /** How a product departs from XTypes 1.3 §7.4, or reads it where it is unclear. */
@@ -96,7 +95,15 @@ export function hasParameters(type: Type): boolean {
   return featuresOf(type).parameters;
 }
 
-/** The form of the `wstring` values in a sample of the type. It is undefined if there are none. */
+/** Whether this is a name that ROS 2 gives a type on the wire, such as `std_msgs::msg::dds_::String_`. */
+export function isRosTypeName(name: string): boolean {
+  return /(^|::)dds_::\w+_$/.test(name);
+}
+
+/**
+ * The form of the `wstring` values in a sample of the type, or undefined if there are none. It goes by the type's name,
+ * so that a model which was stored or sent to a peer keeps it.
+ */
 export function wstringFormOf(type: Type): "XTypes" | "ROS 2" | undefined {
   if (!featuresOf(type).wstring) return undefined;
   return "name" in type && isRosTypeName(type.name) ? "ROS 2" : "XTypes";

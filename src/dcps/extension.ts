@@ -32,7 +32,7 @@ export { copyValue } from "../base/copy-value.js";
 export { inTime } from "../base/in-time.js";
 export { lazyLoad } from "../base/lazy-load.js";
 export { nextTick, queueMicrotask } from "../base/real-timers.js";
-export { rosDistro } from "../base/ros-distro.js";
+export { type RosDistro, rosDistro } from "../base/ros-distro.js";
 export { suggestion } from "../base/spelling.js";
 export { durationArgument, formatDuration, toMilliseconds } from "../base/time.js";
 export { Waiters } from "../base/waiters.js";

@@ -22,8 +22,8 @@ export function project(files = {}) {
   return directory;
 }
 
-/** What tsc says of these outputs under its strictest options, with no types for Node. */
-export function typeCheck(outputs) {
+/** What tsc says of these outputs under its strictest options, with no types for Node unless `types` names them. */
+export function typeCheck(outputs, { types = [] } = {}) {
   const flags = `strict erasableSyntaxOnly verbatimModuleSyntax isolatedModules exactOptionalPropertyTypes noEmit declaration
     noUnusedLocals noUnusedParameters noImplicitReturns noImplicitOverride noFallthroughCasesInSwitch
     noUncheckedIndexedAccess noPropertyAccessFromIndexSignature noUncheckedSideEffectImports`;
@@ -33,6 +33,8 @@ export function typeCheck(outputs) {
     allowUnusedLabels: false,
     module: "nodenext",
     target: "es2022",
+    types,
+    typeRoots: [join(ROOT, "node_modules/@types")],
   };
   const files = Object.fromEntries(outputs.map(({ path, text }) => [path, text]));
   const cwd = project({ ...files, "tsconfig.json": JSON.stringify({ compilerOptions }) });

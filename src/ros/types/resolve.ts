@@ -1,5 +1,5 @@
 // Turns what a user gives as a type into a MessageType, ServiceType or ActionType.
-import { describeValue, wstringFormOf } from "../../dcps/extension.js";
+import { describeValue, type RosDistro, wstringFormOf } from "../../dcps/extension.js";
 import { DdsError, RETCODE_BAD_PARAMETER, TypeSupport } from "../../index.js";
 import type { ActionType, MessageType, ServiceType } from "./interface-types.js";
 import type {
@@ -108,8 +108,8 @@ export async function resolveAction<Source extends string | GivenAction>(
 }
 
 /** The standard message with that name, which may be the one on the wire. It is undefined if there is none. */
-export async function findStandardMessage(name: string): Promise<MessageType | undefined> {
-  const found = await findStandard("msg", name);
+export async function findStandardMessage(name: string, distro?: RosDistro): Promise<MessageType | undefined> {
+  const found = await findStandard("msg", name, distro);
   return found && messageTypeOf(found);
 }
 

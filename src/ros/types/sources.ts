@@ -51,9 +51,14 @@ type PartOf<Given, Part extends string> = Given extends Record<Part, infer Messa
 
 /** A sample of a message type: `MessageOf<"std_msgs/msg/String">` is `{ data: string }`. */
 export type MessageOf<Source> = SampleOf<Lookup<Source, Messages>>;
+/** A request of a service type. */
 export type RequestOf<Source> = PartOf<Lookup<Source, Services>, "request">;
+/** A response of a service type. */
 export type ResponseOf<Source> = PartOf<Lookup<Source, Services>, "response">;
+/** A goal of an action type. */
 export type GoalOf<Source> = PartOf<Lookup<Source, Actions>, "goal">;
+/** A result of an action type. */
 export type ResultOf<Source> = PartOf<Lookup<Source, Actions>, "result">;
+/** The feedback of an action type. */
 export type FeedbackOf<Source> = PartOf<Lookup<Source, Actions>, "feedback">;
 export type ConstantsOf<Name> = Name extends keyof Constants ? Constants[Name] : Record<never, never>;

@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
-import { lazyLoad, rosDistro, suggestion } from "../../dcps/extension.js";
+import { lazyLoad, type RosDistro, rosDistro, suggestion } from "../../dcps/extension.js";
 import { DdsError, RETCODE_BAD_PARAMETER } from "../../index.js";
+import { rangeOfBothDistros } from "./range.js";
 import type { GivenAction, GivenMessage, GivenService } from "./sources.js";
 import { fullTypeName, type InterfaceKind } from "./type-names.js";
 
@@ -13,27 +14,31 @@ interface ByKind {
 const KINDS = ["msg", "srv", "action"] as const;
 export const KIND_NAMES = { msg: "a message", srv: "a service", action: "an action" } as const;
 
-const loadJazzy = lazyLoad("the standard types of ROS 2", () => import("./generated/jazzy.js"));
-/** It has only the messages that differ from Jazzy's. */
-const loadHumble = lazyLoad("the standard types of ROS 2", () => import("./generated/humble.js"));
+type Tables = { readonly [Kind in InterfaceKind]: Readonly<Record<string, ByKind[Kind]>> };
 
-async function tableOf<Kind extends InterfaceKind>(kind: Kind): Promise<Readonly<Record<string, ByKind[Kind]>>> {
-  const [jazzy, changes] = await Promise.all([loadJazzy(), rosDistro() === "humble" ? loadHumble() : undefined]);
-  const tables: { [Each in InterfaceKind]: Record<string, ByKind[Each]> } = {
-    msg: { ...jazzy.MESSAGES, ...changes?.MESSAGES },
-    srv: jazzy.SERVICES,
-    action: jazzy.ACTIONS,
+const RANGE = "sensor_msgs/msg/Range";
+
+const loadStandard = lazyLoad("the standard types of ROS 2", async () => {
+  // Humble's module has only the messages that differ.
+  const [jazzy, humble] = await Promise.all([import("./generated/jazzy.js"), import("./generated/humble.js")]);
+  const range = rangeOfBothDistros(jazzy.MESSAGES[RANGE], humble.MESSAGES[RANGE]);
+  const shared = { srv: jazzy.SERVICES, action: jazzy.ACTIONS };
+  const tables: Record<RosDistro, Tables> = {
+    jazzy: { ...shared, msg: { ...jazzy.MESSAGES, [RANGE]: range } },
+    humble: { ...shared, msg: { ...jazzy.MESSAGES, ...humble.MESSAGES } },
   };
-  return tables[kind];
-}
+  const constants: Readonly<Record<string, object>> = jazzy.CONSTANTS;
+  return { tables, constants };
+});
 
 /** The standard type with that name, in any form that `fullTypeName` takes. */
 export async function findStandard<Kind extends InterfaceKind>(
   kind: Kind,
   name: string,
+  distro = rosDistro(),
 ): Promise<ByKind[Kind] | undefined> {
   const fullName = fullTypeName(name.trim(), kind);
-  return fullName === undefined ? undefined : (await tableOf(kind))[fullName];
+  return fullName === undefined ? undefined : (await loadStandard()).tables[distro][kind][fullName];
 }
 
 /** Whether a name is that of a standard message, service or action. A short name is first taken for a message's. */
@@ -44,8 +49,7 @@ export async function standardKindOf(name: string): Promise<InterfaceKind | unde
 
 /** The constants of a standard message, by its full name. */
 export async function standardConstantsOf(name: string): Promise<object> {
-  const constants: Readonly<Record<string, object>> = (await loadJazzy()).CONSTANTS;
-  return constants[name] ?? {};
+  return (await loadStandard()).constants[name] ?? {};
 }
 
 /** The error for a name that no standard type of `kind` has. Without a kind, it may have been meant for any. */
@@ -55,7 +59,8 @@ export async function unknownType(name: string, kind?: InterfaceKind): Promise<D
     const message = `${inspect(name)} is ${KIND_NAMES[actual]}. Give the type of ${KIND_NAMES[kind]}.`;
     return new DdsError(RETCODE_BAD_PARAMETER, message);
   }
-  const names = (await Promise.all((kind ? [kind] : KINDS).map(tableOf))).flatMap(Object.keys);
+  const { tables } = await loadStandard();
+  const names = (kind ? [kind] : KINDS).flatMap((each) => Object.keys(tables.jazzy[each]));
   const namesake = names.find((each) => each.endsWith(`/${name.trim()}`) && !each.startsWith("example_"));
   const hint = suggestion(namesake ?? fullTypeName(name.trim(), kind) ?? name, names);
   return new DdsError(
