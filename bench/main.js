@@ -61,6 +61,24 @@ const MEASURES = [
     },
   },
   {
+    title: "Request and reply, 32 B",
+    role: "requester",
+    options: { size: 32, outstanding: 1 },
+    contenders: {
+      dcps: dcps(),
+      "dcps, plain ping": (_role, options) => dcps()("ping", options),
+      "dcps over UDP": udp,
+      "UDP, plain ping": (_role, options) => udp("ping", options),
+      NATS,
+    },
+  },
+  ...["32 B", "1 KiB"].map((label) => ({
+    title: `Requests, 64 outstanding, ${label}`,
+    role: "requester",
+    options: { size: SIZES[label], outstanding: 64 },
+    contenders: { dcps: dcps(), NATS },
+  })),
+  {
     title: "Instances",
     role: "sub",
     contenders: {

@@ -10,7 +10,7 @@ const TIME_LIMIT_MS = 60_000;
 const CYCLONE_ON_LOOPBACK =
   '<General><Interfaces><NetworkInterface address="127.0.0.1" multicast="true"/></Interfaces></General>';
 /** For each role that measures, the role of the process at the other end. */
-const PARTNERS = { sub: "pub", ping: "pong", joiner: "resident" };
+const PARTNERS = { sub: "pub", ping: "pong", requester: "replier", joiner: "resident" };
 
 export const isInstalled = (program) => !spawnSync(program, ["-h"]).error;
 

@@ -1,6 +1,6 @@
 import * as dds from "dcps";
 import { Perf } from "../../generated/perf.js";
-import { options, ready, report, role, roundTripMeter, throughputMeter } from "./meters.js";
+import { makeRequests, options, ready, report, role, roundTripMeter, throughputMeter } from "./meters.js";
 
 // `curve` is a `network.security`.
 const { size = 32, keys = 1, readers = 1, transport = "zmq", curve, oneIn, deadline } = options;
@@ -26,6 +26,8 @@ function readerOn(description, onSample) {
   });
 }
 
+const ECHO = { name: "Echo", request: Perf.SampleTypeSupport, reply: Perf.SampleTypeSupport };
+
 const ROLES = {
   async pub() {
     const writer = writerOn("Data");
@@ -47,6 +49,15 @@ const ROLES = {
   pong() {
     const writer = writerOn("Pong");
     readerOn(topic("Ping"), (sample) => writer.write(sample));
+  },
+  async requester() {
+    const { createRequester } = await import("dcps/rpc");
+    const requester = await createRequester(participant, ECHO);
+    await makeRequests(async (seq) => (await requester.request({ seq, key: 0, baggage })).seq);
+  },
+  async replier() {
+    const { createReplier } = await import("dcps/rpc");
+    await createReplier(participant, ECHO, async (request) => request);
   },
   resident() {
     const writer = writerOn("Data");

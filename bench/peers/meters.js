@@ -64,3 +64,21 @@ export function roundTripMeter(ping) {
     ping();
   };
 }
+
+/** Keeps `outstanding` requests under way. With one it measures round trips, and with more the rate. */
+export async function makeRequests(request) {
+  if (options.outstanding === 1) {
+    const onReply = roundTripMeter(() => request(0).then(() => onReply()));
+    return;
+  }
+  const count = throughputMeter();
+  let [sent, answered] = [0, 0];
+  async function requestForEver() {
+    for (;;) {
+      const seq = sent++;
+      if ((await request(seq)) !== seq) throw new Error(`Request ${seq} got another's reply.`);
+      count(answered++);
+    }
+  }
+  await Promise.all(Array.from({ length: options.outstanding }, requestForEver));
+}

@@ -1,13 +1,14 @@
 // Core NATS drops a slow subscriber, so the subscriber reports its progress and the publisher keeps within a window.
 import { EventEmitter, once } from "node:events";
 import { connect } from "@nats-io/transport-node";
-import { options, ready, role, roundTripMeter, throughputMeter } from "./meters.js";
+import { makeRequests, options, ready, role, roundTripMeter, throughputMeter } from "./meters.js";
 
 const WINDOW_BYTES = 4 * 1024 * 1024;
 const BYTES_PER_MESSAGE = 24;
 const window = Math.max(4, Math.floor(WINDOW_BYTES / (options.size + BYTES_PER_MESSAGE)));
 const quarter = window >> 2;
-const connection = await connect({ servers: `127.0.0.1:${options.port}` });
+// Without that option, the client would capture a stack for each request.
+const connection = await connect({ servers: `127.0.0.1:${options.port}`, noAsyncTraces: true });
 const on = (subject, handle) => connection.subscribe(subject, { callback: (_error, { data }) => handle(data) });
 const numberIn = (data) => data[0] | (data[1] << 8) | (data[2] << 16) | (data[3] << 24);
 const payload = Buffer.alloc(options.size, 1);
@@ -29,6 +30,12 @@ async function publishForEver() {
   }
 }
 
+async function request(seq) {
+  const sample = Buffer.from(payload);
+  sample.writeUInt32LE(seq);
+  return numberIn((await connection.request("echo", sample, { timeout: 10_000 })).data);
+}
+
 if (role === "sub") {
   const count = throughputMeter();
   on("data", (data) => {
@@ -42,6 +49,8 @@ if (role === "ping")
     "pong",
     roundTripMeter(() => connection.publish("ping", payload)),
   );
+if (role === "replier") connection.subscribe("echo", { callback: (_error, message) => message.respond(message.data) });
 await connection.flush();
 ready();
+if (role === "requester") await makeRequests(request);
 if (role === "pub") await publishForEver();

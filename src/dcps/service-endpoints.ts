@@ -13,6 +13,9 @@ import type { Entity } from "./infrastructure/entity.js";
 import type { DataWriter } from "./publication/data-writer.js";
 import type { DataReader } from "./subscription/data-reader.js";
 
+/** A key may be new with each request, and would stay in memory on both sides. So all after this many are unregistered. */
+const MAX_REGISTERED = 256;
+
 /** A writer or reader that one of ours has matched. */
 export interface MatchedEndpoint {
   readonly guid: string;
@@ -91,8 +94,7 @@ export function writeTo(writer: DataWriter, audience: Audience, sample: unknown,
   // A write that waits for room fails only if its writer is deleted, which the caller learns of from `watchEndpoint`.
   const settle = (done: Promise<void>) => admission.blocked.size > 0 && done.catch(() => {});
   settle(changes.write(sample, HANDLE_NIL, undefined, now, metadata, audience));
-  // A key is often new with each request, and would stay in memory on both sides.
-  if (changes.isKeyed) settle(changes.unregister(sample, HANDLE_NIL, undefined, now, audience));
+  if (changes.instances.size > MAX_REGISTERED) settle(changes.unregister(sample, HANDLE_NIL, undefined, now, audience));
 }
 
 function implOf(writer: DataWriter): DataWriterImpl {

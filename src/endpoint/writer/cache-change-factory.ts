@@ -74,10 +74,6 @@ export class CacheChangeFactory implements PresentationMember {
     this.setQos(qos);
   }
 
-  get isKeyed(): boolean {
-    return this.parts.codec.keyed;
-  }
-
   setQos({ lifespan, writer_data_lifecycle, deadline }: DataWriterQos): void {
     this.#lifespan = isInfinite(lifespan.duration) ? undefined : lifespan.duration;
     this.#usualInlineQos = this.#lifespan && encodeInlineQos({ lifespan: this.#lifespan });
