@@ -1,9 +1,7 @@
 // Talks and listens on the ROS 2 topic /chatter: node examples/ros2/chatter.js talk|listen [COUNT]
-// The other side is `ros2 run demo_nodes_cpp listener` or `talker`. Set DCPS_INTERFACE to the interface that it uses.
+// The other side is `ros2 run demo_nodes_cpp listener` or `talker`.
 import { setTimeout as sleep } from "node:timers/promises";
-import { DomainParticipantFactory } from "dcps";
-import { loadTypes } from "dcps/codegen";
-import { rosQos, rosTopicName } from "dcps/ros";
+import { createNode } from "dcps/ros";
 
 const [role, countText = "Infinity"] = process.argv.slice(2);
 const count = Number(countText);
@@ -12,25 +10,20 @@ if (!["talk", "listen"].includes(role) || !(count > 0)) {
   process.exit(2);
 }
 
-// With `ros`, the type goes by the name that ROS 2 gives it on the wire.
-const { std_msgs } = await loadTypes(new URL("String.idl", import.meta.url), { ros: true });
-const domain = Number(process.env.ROS_DOMAIN_ID ?? 0);
-const participant = await DomainParticipantFactory.get_instance().create_participant(domain);
-const topic = participant.create_topic(rosTopicName("/chatter"), std_msgs.msg.StringTypeSupport);
+const node = await createNode(`${role}er`);
 
 if (role === "talk") {
-  const writer = participant.create_publisher().create_datawriter(topic, rosQos());
+  const publisher = await node.createPublisher("std_msgs/msg/String", "chatter");
   for (let number = 1; number <= count; number++) {
     await sleep(1000);
-    await writer.write({ data: `Hello World: ${number}` });
+    await publisher.publish({ data: `Hello World: ${number}` });
     console.log(`Publishing: Hello World: ${number}`);
   }
+  await node.close();
 } else {
   let heard = 0;
-  for await (const { data: message } of participant.create_subscriber().create_datareader(topic, rosQos())) {
-    if (!message) continue;
-    console.log(`I heard: ${message.data}`);
-    if (++heard >= count) break;
-  }
+  await node.createSubscription("std_msgs/msg/String", "chatter", async ({ data }) => {
+    if (++heard <= count) console.log(`I heard: ${data}`);
+    if (heard >= count) await node.close();
+  });
 }
-await participant.close();

@@ -1,12 +1,8 @@
-import { DdsError, RETCODE_ILLEGAL_OPERATION } from "../base/errors.js";
 import { createTypeSupport } from "./create-type-support.js";
+import { KEY_HASH_SIZE } from "./key-holder.js";
 import { sampleTooLarge } from "./output-stream.js";
 import type { PayloadCodec, PayloadTarget } from "./payload-codec.js";
 import type { NoKey, TypeSupport } from "./type-support.js";
-
-function noKey(): never {
-  throw new DdsError(RETCODE_ILLEGAL_OPERATION, "An opaque type has no key.");
-}
 
 function writePayload(target: PayloadTarget, payload: Uint8Array): void {
   if (payload.length > target.maxBytes) throw sampleTooLarge(payload.length, target.maxBytes);
@@ -28,7 +24,7 @@ const CODEC: PayloadCodec<Uint8Array, NoKey> = {
   readKey: () => ({}),
   instanceKey: () => 0,
   copyKey: () => ({}),
-  keyHash: noKey,
+  keyHash: () => new Uint8Array(KEY_HASH_SIZE),
 };
 
 /**

@@ -39,6 +39,7 @@ export { Waiters } from "../base/waiters.js";
 // Types that are built at run time.
 export { createDynamicTypeSupport } from "../cdr/compile/dynamic-type-support.js";
 export { createTypeSupport } from "../cdr/create-type-support.js";
+export { withDefaults } from "../cdr/default-value.js";
 // The type model, from which ROS 2's type hashes are made.
 export { describeValue } from "../cdr/describe.js";
 export { opaqueTypeSupport } from "../cdr/opaque-type-support.js";

@@ -1,22 +1,8 @@
-import type { TypeSupport } from "../cdr/index.js";
-import { ignoreDeleted } from "../dcps/extension.js";
-import type {
-  DataReader,
-  DataReaderQos,
-  DataWriter,
-  DataWriterQos,
-  DomainParticipant,
-  PartialQos,
-  Publisher,
-  Subscriber,
-  Topic,
-} from "../index.js";
-
-/** What an endpoint needs of a message type. */
-interface EndpointType<T> {
-  readonly support: TypeSupport<T>;
-  readonly hash: string;
-}
+import { ignoreDeleted, servicesOf } from "../dcps/extension.js";
+import type { DataReader, DataWriter, DomainParticipant, Publisher, Subscriber, Topic } from "../index.js";
+import type { EndpointQos } from "./profiles.js";
+import type { MessageType } from "./types/index.js";
+import { userData } from "./user-data.js";
 
 /** Creates the writers and readers of one node as ROS 2 expects them, and keeps the lists that the graph shows. */
 export class NodeEndpoints {
@@ -34,28 +20,23 @@ export class NodeEndpoints {
     this.#subscriber = participant.create_subscriber();
   }
 
-  /** `extraUserData` is `key=value;` pairs, which go before the type's hash. */
-  createWriter<T>(
-    topicName: string,
-    type: EndpointType<T>,
-    qos: PartialQos<DataWriterQos>,
-    extraUserData = "",
-  ): DataWriter<T> {
+  createWriter<T>(topicName: string, type: MessageType<T>, qos: EndpointQos): DataWriter<T> {
     const topic = this.participant.create_topic(topicName, type.support);
-    const writer = this.#publisher.create_datawriter(topic, { ...qos, user_data: userDataOf(type, extraUserData) });
+    const writer = this.#publisher.create_datawriter(topic, { ...qos, user_data: userData(`typehash=${type.hash};`) });
+    writer.on("offered_incompatible_qos", (_, { explanation }) =>
+      this.#warnOfQos("subscription", topicName, explanation),
+    );
     this.writers.add(writer as DataWriter);
     this.onChange();
     return writer;
   }
 
-  createReader<T>(
-    topicName: string,
-    type: EndpointType<T>,
-    qos: PartialQos<DataReaderQos>,
-    extraUserData = "",
-  ): DataReader<T> {
+  createReader<T>(topicName: string, type: MessageType<T>, qos: EndpointQos): DataReader<T> {
     const topic = this.participant.create_topic(topicName, type.support);
-    const reader = this.#subscriber.create_datareader(topic, { ...qos, user_data: userDataOf(type, extraUserData) });
+    const reader = this.#subscriber.create_datareader(topic, { ...qos, user_data: userData(`typehash=${type.hash};`) });
+    reader.on("requested_incompatible_qos", (_, { explanation }) =>
+      this.#warnOfQos("publisher", topicName, explanation),
+    );
     this.readers.add(reader as DataReader);
     this.onChange();
     return reader;
@@ -83,6 +64,12 @@ export class NodeEndpoints {
     }
   }
 
+  /** ROS 2's own libraries warn too, since nothing else would explain the silence. */
+  #warnOfQos(other: string, topicName: string, explanation: string): void {
+    const name = topicName.replace(/^rt/, "");
+    servicesOf(this.participant).warn(`No message passes to or from a ${other} of ${name}. ${explanation}`);
+  }
+
   #deleteWriter(writer: DataWriter): void {
     const topic = writer.get_topic();
     this.#publisher.delete_datawriter(writer);
@@ -95,8 +82,4 @@ export class NodeEndpoints {
     this.#subscriber.delete_datareader(reader);
     this.participant.delete_topic(topic);
   }
-}
-
-function userDataOf({ hash }: { readonly hash: string }, extra: string): { value: Uint8Array } {
-  return { value: Buffer.from(`${extra}typehash=${hash};`) };
 }

@@ -25,6 +25,15 @@ export interface RosPolicies {
   readonly durability?: "volatile" | "transient_local" | undefined;
 }
 
+/** The options of a publisher or a subscription. */
+export interface QosOptions {
+  /** A profile's name, or policies. Default: reliable and volatile, with a depth of 10. */
+  readonly qos?: RosProfile | RosPolicies | undefined;
+}
+
+/** What `rosQos` gives. */
+export type EndpointQos = PartialQos<Pick<DataReaderQos, "reliability" | "history" | "durability">>;
+
 const RELIABILITIES = { reliable: RELIABLE_RELIABILITY_QOS, best_effort: BEST_EFFORT_RELIABILITY_QOS } as const;
 const DURABILITIES = { volatile: VOLATILE_DURABILITY_QOS, transient_local: TRANSIENT_LOCAL_DURABILITY_QOS } as const;
 
@@ -38,9 +47,7 @@ const PROFILES: Readonly<Record<RosProfile, RosPolicies>> = {
 };
 
 /** A profile of ROS 2, or its policies, as QoS for a writer or a reader. */
-export function rosQos(
-  qos: RosProfile | RosPolicies = "default",
-): PartialQos<Pick<DataReaderQos, "reliability" | "history" | "durability">> {
+export function rosQos(qos: RosProfile | RosPolicies = "default"): EndpointQos {
   const policies = typeof qos === "object" ? checkOptions(qos, ["depth", "reliability", "durability"]) : profile(qos);
   const { depth = 10, reliability = "reliable", durability = "volatile" } = policies;
   checkArgument(Object.hasOwn(RELIABILITIES, reliability), "reliability", reliability, '"reliable" or "best_effort"');

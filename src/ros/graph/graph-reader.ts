@@ -2,7 +2,7 @@ import { BoundedMap, DiscoveryView, type EndpointInfo } from "../../dcps/extensi
 import { type DataReader, type DomainParticipant, KEEP_ALL_HISTORY_QOS } from "../../index.js";
 import { rosQos } from "../profiles.js";
 import { hasUserDataKey, userData } from "../user-data.js";
-import { GRAPH_TOPIC, GRAPH_TYPE_HASH, graphType, type NodeEntities, type ParticipantEntities } from "./graph-type.js";
+import { GRAPH_TOPIC, graphType, graphTypeHash, type NodeEntities, type ParticipantEntities } from "./graph-type.js";
 
 /** The key in the USER_DATA of the writer that a `dcps` node has for Humble's readers alone. */
 export const HUMBLE_WRITER_KEY = "gidsize";
@@ -32,7 +32,7 @@ export class GraphReader {
     const qos = {
       ...rosQos("transient_local"),
       history: { kind: KEEP_ALL_HISTORY_QOS },
-      user_data: userData(`typehash=${GRAPH_TYPE_HASH};`),
+      user_data: userData(`typehash=${graphTypeHash()};`),
     } as const;
     const topic = participant.create_topic(GRAPH_TOPIC, graphType());
     participant

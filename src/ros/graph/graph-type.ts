@@ -1,11 +1,9 @@
 // The type of `ros_discovery_info`. A GID has 24 bytes up to Humble and 16 from Iron on, under the same type name.
 import type { StructType, TypeSupport } from "../../cdr/index.js";
 import { createDynamicTypeSupport, createTypeSupport } from "../../dcps/extension.js";
+import { typeHashOf } from "../types/type-hash.js";
 
 export const GRAPH_TOPIC = "ros_discovery_info";
-
-/** The hash of the type with 16-byte GIDs. The releases with 24-byte ones have no hashes. */
-export const GRAPH_TYPE_HASH = "RIHS01_91a0593bacdcc50ea9bdcf849a938b128412cc1ea821245c663bcd26f83c295e";
 
 export type GidSize = 16 | 24;
 
@@ -122,4 +120,9 @@ let support: TypeSupport<ParticipantEntities> | undefined;
 export function graphType(): TypeSupport<ParticipantEntities> {
   support ??= createGraphType();
   return support;
+}
+
+/** The hash of the type with 16-byte GIDs. The releases with 24-byte ones have no hashes. */
+export function graphTypeHash(): string {
+  return typeHashOf(graphType().model as StructType);
 }
