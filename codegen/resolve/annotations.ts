@@ -8,11 +8,12 @@ import {
   type Type,
   type ValueAnnotations,
 } from "../../src/cdr/type-model.js";
-import { quote } from "../diagnostics.js";
+import { Diagnostics, quote } from "../diagnostics.js";
 import { intendedAnnotation } from "../near-misses.js";
 import type { Annotation, Decorated, Expression } from "../parse/ast.js";
 import type { Span } from "../source-file.js";
 import { constantOf, describeType, integerOf } from "./constants.js";
+import { literalValue } from "./literals.js";
 import { compact, type ResolverContext, spellName } from "./resolver-context.js";
 import { defaultElementsOf } from "./ros-defaults.js";
 
@@ -162,7 +163,12 @@ export class Annotations {
 
   #verbatimComment({ parameters }: Annotation): string | undefined {
     const [language, text] = ["language", "text"].map((name) => parameters.find((each) => each.name === name)?.value);
-    return language && text && this.#string(language) === "comment" ? this.#string(text) : undefined;
+    if (!language || !text || this.#string(language) !== "comment") return undefined;
+    const [term] = text.terms;
+    if (!this.#context.options.ros || term?.kind !== "literal") return this.#string(text);
+    // ROS does not escape the backslashes in a comment, so what is wrong with one is not reported.
+    const value = literalValue(term.tokens, new Diagnostics());
+    return value?.kind === "string" ? value.value : undefined;
   }
 
   #string(expression: Expression): string | undefined {

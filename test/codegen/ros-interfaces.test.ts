@@ -122,6 +122,13 @@ describe("the IDL that ROS installs", () => {
     );
   });
 
+  test("may have bare backslashes in its comments", () => {
+    const text = String.raw`@verbatim (language="comment", text="\sum_i" "\n" "C:\0") struct A { int8 a; };`;
+    const { diagnostics, outputs } = compile({ text }, { ros: true });
+    expect(diagnostics).toEqual([]);
+    expect(outputs[0].text).toContain(" * \\sum_i\n");
+  });
+
   test("is used by a .msg file", async () => {
     const root = project({
       "app/msg/Top.msg": "parts/Wheel wheel",

@@ -7,7 +7,7 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { join, LOSSLESS, takeData } from "../support/simulation.js";
 import { Id, submessagesOf } from "../support/submessages.js";
 import { CYCLONE_0, FAST_3, joinAs, qosToPassFor } from "../xtypes/products.js";
-import { typeT } from "../xtypes/support.js";
+import { meet, typeT } from "../xtypes/support.js";
 
 const fixture = (name) => JSON.parse(readFileSync(new URL(`fixtures/${name}.json`, import.meta.url), "utf8"));
 const hex = (bytes) => Buffer.from(bytes).toString("hex");
@@ -164,5 +164,13 @@ describe("a wstring", () => {
     await network.run_for(seconds(1));
     expect(sent.filter((data) => data.endsWith(BODY))).toHaveLength(1);
     expect(takeData(reader)).toEqual([SAMPLE]);
+  });
+
+  test("of ROS does not match one of XTypes, although their types are alike", async () => {
+    const { a, matches } = await meet(WideTypeSupport, await plainType());
+    expect(matches()).toEqual([0, 0]);
+    expect(a.topic.reported.explanation).toContain("the form of wstring is XTypes there and ROS 2 here");
+    const renamed = await loadTypes({ name: "other/msg/Wide.msg", text: "wstring w\nuint8 after" });
+    expect((await meet(WideTypeSupport, renamed.other.msg.WideTypeSupport)).matches()).toEqual([1, 1]);
   });
 });

@@ -5,7 +5,7 @@ import { escapeControls } from "../../base/escape.js";
 import type { AggregateType } from "../../cdr/type-model.js";
 import { DISALLOW_TYPE_COERCION } from "../../qos/policies.js";
 import { describeProduct, LOCAL_PRODUCT, type Product } from "../../rtps/vendors/products.js";
-import { explainEndpointTypes, explainTopicTypes } from "../../xtypes/mismatch.js";
+import { explainEndpointTypes, explainTopicTypes, mayDifferInWstrings } from "../../xtypes/mismatch.js";
 import type { TypeIds } from "../../xtypes/type-information.js";
 import type { Endpoint } from "../endpoint.js";
 import type { EndpointData } from "../sedp/endpoint-data.js";
@@ -39,7 +39,8 @@ function compareHashed(
   types: TypeLookupService,
   rules: ComparisonRules,
 ): TypeVerdict {
-  if (haveEqualIds(idsSeenBy(second, first), idsSeenBy(first, second))) return undefined;
+  const areAlike = haveEqualIds(idsSeenBy(second, first), idsSeenBy(first, second));
+  if (areAlike && !mayDifferInWstrings(first, second)) return undefined;
   const [ofFirst, ofSecond] = [types.knowledgeOf(first), types.knowledgeOf(second)];
   if (ofFirst.state === "known" && ofSecond.state === "known") return rules.byStructure(ofFirst.model, ofSecond.model);
   if (rules.allowsCoercion && (isLeftTo(first, ofFirst, second) || isLeftTo(second, ofSecond, first))) {
