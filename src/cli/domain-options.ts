@@ -7,13 +7,15 @@ import { notBlank, wholeNumber } from "./option-values.js";
 
 /** What `addDomainOptions` adds to a command's flags. */
 export interface DomainFlags {
-  readonly domain: number;
+  readonly domain?: number;
   readonly interface?: string[];
   readonly peer?: string[];
   readonly port?: number;
   readonly advertise?: string;
   readonly secretKeyFile?: string;
   readonly allowedKey?: string[];
+  /** No option sets this. It holds the fields that ROS 2's variables set. */
+  readonly network?: PartialQos<NetworkQosPolicy>;
 }
 
 /** Collects the values of a repeated option, each of which may be a list. */
@@ -31,7 +33,11 @@ const addInterfaces = listOption(/,/);
 
 export function addDomainOptions(command: Command): Command {
   return command
-    .option("-d, --domain <id>", "the domain to join", wholeNumber(0, LAST_DOMAIN_ID), 0)
+    .option(
+      "-d, --domain <id>",
+      "the domain to join (default: 0, or ROS_DOMAIN_ID where that applies)",
+      wholeNumber(0, LAST_DOMAIN_ID),
+    )
     .option(
       "--interface <name>",
       'a name, an address or "all"; may be repeated (default: DCPS_INTERFACE, else loopback)',
@@ -74,5 +80,6 @@ export function networkOf(flags: DomainFlags): PartialQos<NetworkQosPolicy> {
     port: flags.port,
     advertise: flags.advertise,
     security: isSecure ? completeSecurity(process.env, { secret_key_file, allowed_keys }) : undefined,
+    ...flags.network,
   };
 }

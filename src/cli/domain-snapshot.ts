@@ -1,5 +1,4 @@
 import { EventEmitter, once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import { BoundedMap } from "../base/collections/bounded-map.js";
 import type { Endpoint as DiscoveredEndpoint } from "../discovery/endpoint.js";
 import { type UnacknowledgedMatch, unacknowledgedMatchesOf } from "../discovery/matching/unacknowledged-matches.js";
@@ -9,17 +8,16 @@ import { outlivesWriter } from "../endpoint/transient/service-protocol.js";
 import {
   ALIVE_INSTANCE_STATE,
   type BuiltinTopicKey_t,
-  DdsError,
   type DomainParticipant,
   type InstanceHandle_t,
   type ParticipantBuiltinTopicData,
-  type ParticipantDetails,
   type PublicationBuiltinTopicData,
   type SubscriptionBuiltinTopicData,
-  seconds,
   type TopicBuiltinTopicData,
 } from "../index.js";
-import { printMessage } from "./output.js";
+import { GRAPH_TOPIC } from "../ros/graph/graph-type.js";
+import { infoOf, type ParticipantInfo } from "./participant-info.js";
+import { RosGraph } from "./ros/ros-graph.js";
 
 type WithHandle<Data> = Data & { readonly handle: InstanceHandle_t };
 /** `discovered` has what the built-in topics leave out, such as the vendor and whether the endpoint is an observer. */
@@ -28,8 +26,6 @@ export type Writer = SnapshotEndpoint<PublicationBuiltinTopicData, "writer">;
 export type Reader = SnapshotEndpoint<SubscriptionBuiltinTopicData, "reader">;
 export type Endpoint = Writer | Reader;
 
-/** How long a discovered participant may take to announce its endpoints. */
-const MAX_DISCOVERY_WAIT = seconds(3);
 const MAX_REMOVED_PARTICIPANTS = 1024;
 
 /** The other participants of the domain and their entities, kept up to date from the built-in topics. */
@@ -41,29 +37,32 @@ export class DomainSnapshot extends EventEmitter<{ change: [] }> {
   readonly observers = new Map<InstanceHandle_t, Reader>();
   readonly topics = new Map<InstanceHandle_t, SnapshotEndpoint<TopicBuiltinTopicData, "topic">>();
   readonly participants = new Map<InstanceHandle_t, WithHandle<ParticipantBuiltinTopicData>>();
-  readonly #details = new Map<string, ParticipantDetails>();
-  readonly #removed = new BoundedMap<string, ParticipantDetails>(MAX_REMOVED_PARTICIPANTS);
+  /** It is empty unless `readsRosGraph` was given, since that takes a reader. */
+  readonly rosGraph: RosGraph;
+  readonly #details = new Map<string, ParticipantInfo>();
+  readonly #removed = new BoundedMap<string, ParticipantInfo>(MAX_REMOVED_PARTICIPANTS);
 
-  constructor(readonly participant: DomainParticipant) {
+  constructor(
+    readonly participant: DomainParticipant,
+    { readsRosGraph = false } = {},
+  ) {
     super();
+    const emitChange = () => this.emit("change");
+    this.rosGraph = new RosGraph(participant, emitChange);
+    if (readsRosGraph) this.on("change", this.#openRosGraph);
     this.#follow<ParticipantBuiltinTopicData>("DCPSParticipant", (handle, data) => this.#onParticipant(handle, data));
     this.#followEndpoints("DCPSTopic", "topic", this.topics);
     this.#followEndpoints("DCPSPublication", "writer", this.writers);
     this.#followEndpoints("DCPSSubscription", "reader", this.readers, this.observers);
     // No built-in topic tells of problems and unacknowledged matches.
     const { discovery, reactor } = participant.context;
-    const emitChange = () => this.emit("change");
     discovery.observers.add(() => reactor.soon(emitChange));
   }
 
   /** This works for a participant that has just left too, so that a message can still name it. */
-  detailsOf(participantKey: BuiltinTopicKey_t): ParticipantDetails {
+  detailsOf(participantKey: BuiltinTopicKey_t): ParticipantInfo {
     const key = String(participantKey.value);
-    return (this.#details.get(key) ?? this.#removed.get(key)) as ParticipantDetails;
-  }
-
-  participantLabelOf({ participant_key }: Pick<Endpoint, "participant_key">): string {
-    return labelOf(this.detailsOf(participant_key));
+    return (this.#details.get(key) ?? this.#removed.get(key)) as ParticipantInfo;
   }
 
   writersOf(topic: string): Writer[] {
@@ -72,6 +71,11 @@ export class DomainSnapshot extends EventEmitter<{ change: [] }> {
 
   readersOf(topic: string): Reader[] {
     return [...this.readers.values()].filter(({ topic_name }) => topic_name === topic);
+  }
+
+  /** The writers, and then the readers of applications. */
+  endpointsOf(topic: string): Endpoint[] {
+    return [...this.writersOf(topic), ...this.readersOf(topic)];
   }
 
   observersOf(topic: string): Reader[] {
@@ -102,18 +106,6 @@ export class DomainSnapshot extends EventEmitter<{ change: [] }> {
     return new Map([...topics].sort(([a], [b]) => (a < b ? -1 : 1)));
   }
 
-  /**
-   * Listens for participants for `waitSeconds`, and then waits until those that were found have announced their
-   * endpoints.
-   */
-  async waitForDiscovery(waitSeconds: number, stop: AbortSignal): Promise<void> {
-    await sleep(waitSeconds * 1000, undefined, { signal: stop });
-    await this.participant.wait_for_discovery(MAX_DISCOVERY_WAIT, stop).catch((error) => {
-      if (!(error instanceof DdsError)) throw error;
-      printMessage("a participant is in sight but does not answer, so some writers or readers may be missing.");
-    });
-  }
-
   /** Waits until `condition` holds, and tells whether it did within `waitSeconds`. */
   async until(condition: () => unknown, waitSeconds: number, stop: AbortSignal): Promise<boolean> {
     const deadline = performance.now() + waitSeconds * 1000;
@@ -126,11 +118,18 @@ export class DomainSnapshot extends EventEmitter<{ change: [] }> {
     return Boolean(condition());
   }
 
+  /** A domain with no ROS 2 in it gets no reader. */
+  readonly #openRosGraph = () => {
+    if (this.endpointsOf(GRAPH_TOPIC).length === 0) return;
+    this.off("change", this.#openRosGraph);
+    this.rosGraph.open();
+  };
+
   #onParticipant(handle: InstanceHandle_t, data: ParticipantBuiltinTopicData | undefined): void {
     const known = this.participants.get(handle);
     if (data) {
       this.participants.set(handle, { ...data, handle });
-      this.#details.set(String(data.key.value), this.participant.get_discovered_participant_details(handle));
+      this.#details.set(String(data.key.value), infoOf(this.participant.discovered.requirePeer(handle)));
     } else if (known) {
       this.participants.delete(handle);
       this.#removed.set(String(known.key.value), this.detailsOf(known.key));
@@ -176,11 +175,4 @@ export interface TopicMembers {
   readonly writers: Writer[];
   readonly readers: Reader[];
   readonly observers: Reader[];
-}
-
-/** A short name for a participant. A part of its GUID prefix tells apart participants that have the same name. */
-export function labelOf({ name, host, vendor, guid_prefix }: ParticipantDetails): string {
-  // Fast DDS ends a prefix with a number that is the same in every process. Its random bytes lie just before that.
-  const digits = vendor === "Fast DDS" ? guid_prefix.slice(10, 18) : guid_prefix.slice(-8);
-  return `${name || "unnamed"}${host && `@${host}`} [${digits}]`;
 }

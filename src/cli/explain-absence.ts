@@ -41,7 +41,9 @@ export function explainAbsence(snapshot: DomainSnapshot, what: string, topic: st
   if (snapshot.participants.size === 0) {
     return [`${absent}.`, ...participant.context.discovery.problems.all, ...explainEmptyDomain(participant)].join(" ");
   }
-  const others = [...snapshot.byTopic().keys()].filter((name) => name !== topic);
+  // A name with a leading slash is compared with the names that topics have in ROS 2.
+  const asTyped = (name: string) => (topic.startsWith("/") && name.startsWith("rt/") ? name.slice("rt".length) : name);
+  const others = Array.from(snapshot.byTopic().keys(), asTyped).filter((name) => name !== topic);
   const nearest = others.includes(`rt/${topic}`) ? `rt/${topic}` : nearestName(topic, others);
   const hint = nearest === undefined ? "dcps ls lists the topics." : `Did you mean ${JSON.stringify(nearest)}?`;
   return `${absent} on ${describeNetworkScope(participant)}. ${hint}`;

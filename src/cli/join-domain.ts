@@ -23,16 +23,17 @@ export async function joinDomain(
   name: string,
   { limits, isService }: JoinOptions,
 ): Promise<DomainParticipant> {
+  const { domain = 0 } = flags;
   const given = { network: { ...networkOf(flags), limits } };
   const factory = factoryWith({ DCPS_NAME: process.env.DCPS_NAME?.trim() || name });
   try {
-    return await factory.create_participant(flags.domain, given);
+    return await factory.create_participant(domain, given);
   } catch (error) {
     if (isService || flags.port !== undefined || !isPortInUse(error)) throw error;
     const inherited = factory.defaults.forNew(given, name).network;
     const network = { ...given.network, peers: [...inherited.peers, ...addressOf(inherited)] };
     const beside = factoryWith({ DCPS_NAME: name, DCPS_PORT: undefined, DCPS_ADVERTISE: undefined });
-    return beside.create_participant(flags.domain, { network });
+    return beside.create_participant(domain, { network });
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Mismatch } from "../index.js";
 import type { DomainSnapshot, Endpoint, Reader, Writer } from "./domain-snapshot.js";
+import { withRosMismatches } from "./ros/ros-mismatches.js";
 
 export interface Pair {
   readonly writer: Writer;
@@ -18,7 +19,11 @@ export function pairsOf(
   const pair = async (writer: Writer, reader: Reader) => ({
     writer,
     reader,
-    mismatches: await snapshot.participant.explain_mismatch(writer.handle, reader.handle),
+    mismatches: withRosMismatches(
+      writer,
+      reader,
+      await snapshot.participant.explain_mismatch(writer.handle, reader.handle),
+    ),
   });
   return Promise.all(
     writers.flatMap((writer) =>

@@ -1,20 +1,20 @@
 // What keeps participants apart, as `ls` and `why` show it.
 
 import { problemsOf } from "../discovery/problems/problem-property.js";
-import { detailsOf } from "../discovery/spdp/participant-details.js";
-import type { DomainParticipant, ParticipantDetails } from "../index.js";
-import { labelOf } from "./domain-snapshot.js";
+import type { DomainParticipant } from "../index.js";
+import { labelOf } from "./labels.js";
+import { infoOf, type ParticipantInfo } from "./participant-info.js";
 
 export interface Problem {
   /** The participant that has announced the problem, or null for one of the command's own. */
-  readonly participant: ParticipantDetails | null;
+  readonly participant: ParticipantInfo | null;
   readonly explanation: string;
 }
 
 export function problemsSeenBy({ context: { discovery } }: DomainParticipant): Problem[] {
   const own = discovery.problems.all.map((explanation) => ({ participant: null, explanation }));
   const announced = discovery.peers.all.flatMap((peer) =>
-    problemsOf(peer).map((explanation) => ({ participant: detailsOf(peer), explanation })),
+    problemsOf(peer).map((explanation) => ({ participant: infoOf(peer), explanation })),
   );
   return [...own, ...announced];
 }

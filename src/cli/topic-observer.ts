@@ -1,4 +1,11 @@
-import type { DataReader, Duration_t, InstanceHandle_t, Sample, TopicDescription } from "../index.js";
+import type {
+  DataReader,
+  Duration_t,
+  InstanceHandle_t,
+  Sample,
+  TopicDescription,
+  UserDataQosPolicy,
+} from "../index.js";
 import { SHARED_OWNERSHIP_QOS } from "../qos/policies.js";
 import type { DomainSnapshot } from "./domain-snapshot.js";
 import { printMessage } from "./output.js";
@@ -47,6 +54,7 @@ export class TopicObserver {
     private readonly topicName: string,
     private readonly source: TopicDescription,
     private readonly onSample: (sample: Sample<object>) => void,
+    private readonly userData: UserDataQosPolicy = { value: new Uint8Array() },
   ) {
     snapshot.on("change", this.#update);
     this.#update();
@@ -95,12 +103,14 @@ export class TopicObserver {
     const key = JSON.stringify(choice);
     const known = this.#byQos.get(key);
     if (known) return known.reader;
-    const reader = this.snapshot.participant
-      .create_subscriber(choice.group)
-      .create_datareader(this.source, choice.endpoint, {
+    const reader = this.snapshot.participant.create_subscriber(choice.group).create_datareader(
+      this.source,
+      { ...choice.endpoint, user_data: this.userData },
+      {
         on_data_available: (reader) => this.#take(reader),
         on_requested_incompatible_qos() {},
-      });
+      },
+    );
     this.#byQos.set(key, { choice, reader });
     return reader;
   }

@@ -2,10 +2,15 @@ import type { Command } from "commander";
 import { escapeControls } from "../base/escape.js";
 import { outlivesWriter } from "../endpoint/transient/service-protocol.js";
 import { DdsError, seconds, type Topic, type TypeSupport } from "../index.js";
+import { fullTypeName, type MessageType, messageTypeOf, resolveMessage } from "../ros/types/index.js";
 import { CommandFailure } from "./command-failure.js";
 import type { DomainSnapshot } from "./domain-snapshot.js";
 import { explainAbsence } from "./explain-absence.js";
 import { addIdlOptions, compileOptionsOf, type IdlFlags, typesIn, typesNamed } from "./idl-options.js";
+import { announcedHashOf } from "./ros/announced-hash.js";
+import { checkDefinition } from "./ros/other-definitions.js";
+import { rosNameOf, rosTypeNameOf } from "./ros/ros-names.js";
+import { describesType, standardTypeOf } from "./ros/standard-type.js";
 
 /** What `addTypeOptions` adds to a command's flags. */
 export interface TypeFlags extends IdlFlags {
@@ -18,30 +23,42 @@ const LOOKUP_TIME = seconds(5);
 
 export function addTypeOptions(command: Command): Command {
   command
-    .option("--idl <file>", "take the type from this file or folder, not from the network")
-    .option("--type <name>", "which type of the file (default: the one that the topic has)");
+    .option("--idl <file>", "take the type from this IDL or .msg file, or folder, not from the network")
+    .option(
+      "--type <name>",
+      "a type of the file, or a standard one such as std_msgs/msg/String (default: the topic's)",
+    );
   return addIdlOptions(command).hook("preAction", () => {
     const { idl, type, include, ros, define, strict, lenient } = command.opts<TypeFlags>();
     if (idl !== undefined) return;
-    if (type || include || ros) command.error("error: --type, -I and --ros need --idl");
+    if (type !== undefined && !/\/|::msg::/.test(type))
+      command.error("error: types other than the standard ones of ROS 2, such as std_msgs/msg/String, need --idl");
+    if (include || ros) command.error("error: -I and --ros need --idl");
     if (define || strict || lenient || command.getOptionValueSource("defaultExtensibility") === "cli")
       command.error("error: -D, --default-extensibility, --strict and --lenient need --idl");
   });
 }
 
-const namesOf = (types: readonly TypeSupport[]) => types.map((type) => type.get_type_name()).join(", ");
+const namesOf = (types: readonly TypeSupport[]) =>
+  types.map((type) => rosTypeNameOf(type.get_type_name()) ?? type.get_type_name()).join(", ");
 
-/** The types in the `--idl` file that `--type` allows. Undefined if there is no `--idl`. */
-export async function loadIdlTypes(flags: TypeFlags): Promise<TypeSupport[] | undefined> {
+/** The types in the `--idl` file that `--type` allows, or else the standard one that it names. Undefined with neither. */
+export async function loadGivenTypes(flags: TypeFlags): Promise<TypeSupport[] | undefined> {
   const { idl, type } = flags;
-  if (idl === undefined) return undefined;
+  if (idl === undefined) return type === undefined ? undefined : [(await resolveMessage(type)).support];
   const { loadTypes } = await import("../../codegen/index.js");
   const types = typesIn(await loadTypes(idl, compileOptionsOf(flags)));
   if (types.length === 0) throw new CommandFailure(`${idl} has no struct or union.`);
   if (type === undefined) return types;
-  const named = typesNamed(types, type);
+  const named = [...new Set([...typesNamed(types, type), ...rosTypesNamed(types, type)])];
   if (named.length === 0) throw new CommandFailure(`${idl} has no type ${type}. It has ${namesOf(types)}.`);
   return named;
+}
+
+/** The types that ROS 2 knows as `given`, which may be `std_msgs/msg/String`, `std_msgs/String` or `String`. */
+function rosTypesNamed(types: readonly TypeSupport[], given: string): TypeSupport[] {
+  const ending = `/${fullTypeName(given.trim()) ?? given.trim()}`;
+  return types.filter((type) => `/${rosTypeNameOf(type.get_type_name())}`.endsWith(ending));
 }
 
 /** The type that no other contains, if there is exactly one. */
@@ -52,43 +69,84 @@ function outermost(types: readonly TypeSupport[]): TypeSupport | undefined {
 }
 
 /** The names that other participants have announced for the topic's type. */
-export function announcedTypeNames(snapshot: DomainSnapshot, topic: string): string[] {
+function announcedTypeNames(snapshot: DomainSnapshot, topic: string): string[] {
   return [...(snapshot.byTopic().get(topic)?.typeNames ?? [])];
 }
 
-/** Looks the type up from the participants that use the topic. */
-export async function discoverType(snapshot: DomainSnapshot, topic: string, stop: AbortSignal): Promise<TypeSupport> {
-  if (announcedTypeNames(snapshot, topic).length === 0) {
-    throw new CommandFailure(escapeControls(explainAbsence(snapshot, "writer or reader", topic)));
+export interface TopicType {
+  readonly type: TypeSupport;
+  /** The type's name and hash in ROS 2, if the topic and the type are of ROS 2. */
+  readonly ros?: Pick<MessageType, "name" | "hash">;
+}
+
+/** The standard type of ROS 2 that the topic has, or else the type that its participants describe. */
+export async function discoverType(snapshot: DomainSnapshot, topic: string, stop: AbortSignal): Promise<TopicType> {
+  const [typeName] = announcedTypeNames(snapshot, topic);
+  if (typeName === undefined) {
+    const hint = /^(rt)?\//.test(topic) ? " For pub, --type names the type of a new topic." : "";
+    throw new CommandFailure(escapeControls(explainAbsence(snapshot, "writer or reader", topic) + hint));
   }
+  // The name of a request or a reply does not tell its layout, which depends on the middleware.
+  const name = topic.startsWith("rt/") && rosTypeNameOf(typeName);
+  if (!name) return { type: await lookUpType(snapshot, topic, stop) };
+  const endpoints = [...snapshot.endpointsOf(topic), ...snapshot.observersOf(topic)];
+  const standard = await standardTypeOf(endpoints);
+  if (standard) {
+    checkDefinition(snapshot, endpoints, standard);
+    return { type: standard.support, ros: standard };
+  }
+  const describer = endpoints.find(describesType);
+  if (endpoints.length > 0 && !describer) {
+    const problem = `${name} is not a standard message, and ROS 2 describes no type on the network.`;
+    throw new CommandFailure(`${problem} For echo and pub, give its .msg file or package folder with --idl.`);
+  }
+  const hash = describer && announcedHashOf(describer);
+  const type = await lookUpType(snapshot, topic, stop);
+  return hash ? { type, ros: { name, hash } } : withRosHash(topic, type);
+}
+
+function lookUpType(snapshot: DomainSnapshot, topic: string, stop: AbortSignal): Promise<TypeSupport> {
   return snapshot.participant.find_type(topic, LOOKUP_TIME, stop).catch((error) => {
     throw error instanceof DdsError ? new CommandFailure(`${error.message} For echo and pub, give --idl FILE.`) : error;
   });
 }
 
-/** Creates the topic, with the one of `idlTypes` that others use for it. With no `idlTypes`, it looks the type up. */
+function withRosHash(topic: string, type: TypeSupport): TopicType {
+  if (!rosNameOf(topic) || !rosTypeNameOf(type.get_type_name())) return { type };
+  try {
+    return { type, ros: messageTypeOf(type) };
+  } catch (error) {
+    // IDL can give a name of ROS 2 to a type that ROS 2 has no hash for, such as one with a union.
+    if (error instanceof DdsError) return { type };
+    throw error;
+  }
+}
+
+/** Creates the topic, with the one of `givenTypes` that others use for it. With none given, it discovers the type. */
 export async function openTopic(
   snapshot: DomainSnapshot,
   name: string,
-  idlTypes: readonly TypeSupport[] | undefined,
+  givenTypes: readonly TypeSupport[] | undefined,
   stop: AbortSignal,
-): Promise<{ topic: Topic; type: TypeSupport }> {
+): Promise<TopicType & { topic: Topic }> {
   const { participant } = snapshot;
   const announced = announcedTypeNames(snapshot, name);
-  const type = idlTypes ? chooseType(idlTypes, announced) : await discoverType(snapshot, name, stop);
+  const { type, ros } = givenTypes
+    ? withRosHash(name, chooseType(givenTypes, announced))
+    : await discoverType(snapshot, name, stop);
   // A program may register a type under another name, and peers that have no type information match by that name.
-  const isRenamed = !idlTypes && !announced.includes(type.get_type_name());
+  const isRenamed = !givenTypes && !announced.includes(type.get_type_name());
   // A durability service stores the data of each type name separately, so the name must be that of the stored data.
   const storedNames = snapshot.writersOf(name).flatMap((writer) => (outlivesWriter(writer) ? writer.type_name : []));
   const isStoredUnderOtherName = storedNames.length > 0 && !storedNames.includes(type.get_type_name());
   const typeName = ((isRenamed || isStoredUnderOtherName) && announced[0]) || type.get_type_name();
   type.register_type(participant, typeName);
-  return { topic: participant.create_topic(name, typeName), type };
+  return { topic: participant.create_topic(name, typeName), type, ros };
 }
 
-function chooseType(idlTypes: readonly TypeSupport[], announced: readonly string[]): TypeSupport {
-  const type = idlTypes.find((each) => announced.includes(each.get_type_name())) ?? outermost(idlTypes);
+function chooseType(givenTypes: readonly TypeSupport[], announced: readonly string[]): TypeSupport {
+  const type = givenTypes.find((each) => announced.includes(each.get_type_name())) ?? outermost(givenTypes);
   if (type) return type;
   const inUse = announced.length > 0 ? `The topic's type is ${announced.join(" or ")}` : "No one has the topic yet";
-  throw new CommandFailure(escapeControls(`${inUse}, and the IDL has ${namesOf(idlTypes)}. Choose with --type.`));
+  throw new CommandFailure(escapeControls(`${inUse}, and the IDL has ${namesOf(givenTypes)}. Choose with --type.`));
 }

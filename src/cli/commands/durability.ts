@@ -25,7 +25,7 @@ async function run(flags: Flags): Promise<void> {
       await DurabilityService.start(participant, { directory: flags.dir });
       const failure = new Promise<never>((_, reject) => participant.on("error", reject));
       const persistent = flags.dir ? `PERSISTENT data in ${flags.dir}` : "no PERSISTENT data, as there is no --dir";
-      console.error(`Serving domain ${flags.domain}: TRANSIENT data in memory, and ${persistent}.`);
+      console.error(`Serving domain ${participant.get_domain_id()}: TRANSIENT data in memory, and ${persistent}.`);
       await Promise.race([untilStopped(stop), failure]);
     },
     { limits, isService: true },

@@ -1,12 +1,16 @@
 import type { Command } from "commander";
-import type { TopicDescription, TypeSupport } from "../../index.js";
+import type { Sample, TopicDescription } from "../../index.js";
 import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { DomainSnapshot } from "../domain-snapshot.js";
 import { explainAbsence } from "../explain-absence.js";
 import { wholeNumber } from "../option-values.js";
 import { plural, printMessage } from "../output.js";
+import { userDataWithHash } from "../ros/announced-hash.js";
+import { ignoreOtherDefinitions } from "../ros/other-definitions.js";
+import { withRosEnvironment } from "../ros/ros-environment.js";
+import { meaningsOf, resolveTopicName } from "../topic-name.js";
 import { TopicObserver } from "../topic-observer.js";
-import { addTypeOptions, loadIdlTypes, openTopic, type TypeFlags } from "../topic-type.js";
+import { addTypeOptions, loadGivenTypes, openTopic, type TopicType, type TypeFlags } from "../topic-type.js";
 import { ignoreAbort, untilStopped, withObserver } from "../with-participant.js";
 import { OutputQueue } from "./echo/output-queue.js";
 
@@ -21,35 +25,38 @@ const REPORT_INTERVAL_MS = 1000;
 
 export function configure(command: Command): void {
   addTypeOptions(addDomainOptions(command))
-    .argument("<topic>", "the topic's name")
+    .argument("<topic>", "the topic's name, in DDS or in ROS 2")
     .option("-n, --count <n>", "end after this many samples", wholeNumber(1))
     .option("--filter <sql>", "print only the samples that this WHERE clause selects")
     .option("--json", "print JSON Lines, as is the default")
-    .addHelpText("after", '\nExample:\n  dcps echo Readings --count 10 --filter "celsius > 80"')
+    .addHelpText("after", '\nExamples:\n  dcps echo Readings --count 10 --filter "celsius > 80"\n  dcps echo /chatter')
     .action(run);
 }
 
-async function run(name: string, flags: Flags): Promise<void> {
-  const idlTypes = await loadIdlTypes(flags);
-  await withObserver(flags, "dcps echo", async (participant, stop) => {
+async function run(givenName: string, flags: Flags): Promise<void> {
+  const givenTypes = await loadGivenTypes(flags);
+  await withObserver(withRosEnvironment(flags, givenName), "dcps echo", async (participant, stop) => {
     const snapshot = new DomainSnapshot(participant);
-    const hasWriter = () => snapshot.writersOf(name).length > 0;
-    const awaitWriter = async () => {
+    const awaitWriter = async (names: readonly string[]) => {
+      const hasWriter = () => names.some((name) => snapshot.writersOf(name).length > 0);
       if (await snapshot.until(hasWriter, NOTICE_AFTER_SECONDS, stop)) return;
-      printMessage(`waiting. ${explainAbsence(snapshot, "writer", name)}`);
+      printMessage(`waiting. ${explainAbsence(snapshot, "writer", givenName)}`);
       await snapshot.until(hasWriter, Infinity, stop);
     };
     const echo = async () => {
-      // If the IDL leaves no doubt about the type, go on at once, so that a mistake in the filter is reported with no
-      // writer.
-      if (idlTypes?.length !== 1) await awaitWriter();
-      const { topic, type } = await openTopic(snapshot, name, idlTypes, stop);
+      // If there is no doubt about the topic and the type, go on at once, so that a mistake in the filter is reported
+      // with no writer.
+      const meanings = meaningsOf(givenName);
+      if (givenTypes?.length !== 1 || meanings.length > 1) await awaitWriter(meanings);
+      const name = await resolveTopicName(snapshot, givenName, givenTypes, stop);
+      const { topic, type, ros } = await openTopic(snapshot, name, givenTypes, stop);
       topic.on("inconsistent_topic", (_, { explanation }) => printMessage(explanation));
       const { filter } = flags;
       const source =
         filter === undefined ? topic : participant.create_contentfilteredtopic(`${name}/echo`, topic, filter);
-      await awaitWriter();
-      await printSamples({ snapshot, name, source, type }, flags.count ?? Infinity, stop);
+      await awaitWriter([name]);
+      if (ros) ignoreOtherDefinitions(snapshot, () => snapshot.writersOf(name), ros, printMessage);
+      await printSamples({ snapshot, name, source, type, ros }, flags.count ?? Infinity, stop);
     };
     await echo().catch(ignoreAbort);
   });
@@ -57,25 +64,25 @@ async function run(name: string, flags: Flags): Promise<void> {
   if (process.stdout.writableLength > 0) process.exit();
 }
 
-interface EchoSource {
+interface EchoSource extends TopicType {
   readonly snapshot: DomainSnapshot;
   readonly name: string;
   readonly source: TopicDescription;
-  readonly type: TypeSupport;
 }
 
 async function printSamples(
-  { snapshot, name, source, type }: EchoSource,
+  { snapshot, name, source, type, ros }: EchoSource,
   count: number,
   stop: AbortSignal,
 ): Promise<void> {
   const output = new OutputQueue(process.stdout);
   const countReached = new AbortController();
-  const observer = new TopicObserver(snapshot, name, source, ({ data }) => {
+  const print = ({ data }: Sample<object>) => {
     if (!data || countReached.signal.aborted) return;
     output.push(JSON.stringify(type.to_json(data)));
     if (output.accepted - output.dropped >= count) countReached.abort();
-  });
+  };
+  const observer = new TopicObserver(snapshot, name, source, print, ros && userDataWithHash(ros));
   let reported = "";
   const reporter = setInterval(() => {
     const missed = describeMissed(output, observer);

@@ -5,6 +5,8 @@ import { DomainSnapshot } from "../domain-snapshot.js";
 import { explainEmptyDomain } from "../explain-absence.js";
 import { parseSeconds } from "../option-values.js";
 import { print, printMessage } from "../output.js";
+import { withRosEnvironment } from "../ros/ros-environment.js";
+import { waitForDiscovery } from "../wait-for-discovery.js";
 import { withObserver } from "../with-participant.js";
 import { listAsMermaid } from "./ls/diagram.js";
 import { listAsJson, listAsText } from "./ls/listing.js";
@@ -32,9 +34,9 @@ export function configure(command: Command): void {
 }
 
 async function run(flags: Flags): Promise<void> {
-  await withObserver(flags, "dcps ls", async (participant, stop) => {
-    const snapshot = new DomainSnapshot(participant);
-    await snapshot.waitForDiscovery(flags.wait, stop);
+  await withObserver(withRosEnvironment(flags, undefined), "dcps ls", async (participant, stop) => {
+    const snapshot = new DomainSnapshot(participant, { readsRosGraph: true });
+    await waitForDiscovery(snapshot, flags.wait, stop);
     if (flags.watch) return watch(snapshot, flags.format, stop);
     await print(await FORMATS[flags.format](snapshot));
     if (snapshot.participants.size === 0)

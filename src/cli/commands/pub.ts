@@ -5,7 +5,12 @@ import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { DomainSnapshot } from "../domain-snapshot.js";
 import { parseSeconds } from "../option-values.js";
 import { plural, printMessage } from "../output.js";
-import { addTypeOptions, announcedTypeNames, loadIdlTypes, openTopic, type TypeFlags } from "../topic-type.js";
+import { userDataWithHash } from "../ros/announced-hash.js";
+import { ignoreOtherDefinitions } from "../ros/other-definitions.js";
+import { withRosEnvironment } from "../ros/ros-environment.js";
+import { isAnnounced, resolveTopicName } from "../topic-name.js";
+import { addTypeOptions, loadGivenTypes, openTopic, type TypeFlags } from "../topic-type.js";
+import { FIRST_DISCOVERY_SECONDS, waitForDiscovery } from "../wait-for-discovery.js";
 import { withObserver } from "../with-participant.js";
 import { parseSample, readSamples } from "./pub/json-lines.js";
 import { PubSession } from "./pub/pub-session.js";
@@ -15,8 +20,6 @@ interface Flags extends DomainFlags, TypeFlags, QosFlags {
   readonly wait: number;
 }
 
-/** Long enough to discover most participants. */
-const FIRST_DISCOVERY_SECONDS = 0.3;
 /**
  * Nothing is written until this long after joining, since the QoS depends on the services and writers that are
  * discovered.
@@ -27,37 +30,41 @@ const CLOSE_WAIT = seconds(1);
 
 export function configure(command: Command): void {
   addQosOptions(addTypeOptions(addDomainOptions(command)))
-    .argument("<topic>", "the topic's name")
+    .argument("<topic>", "the topic's name, in DDS or in ROS 2")
     .argument("[json]", "one sample (default: one on each line of standard input)")
     .option("--wait <seconds>", "how long to wait for a reader, and for one that is stuck", parseSeconds, 5)
     .addHelpText(
       "after",
       "\nThe exit code is 1 if a sample did not reach its readers, or storage.\n" +
-        `\nExamples:\n  dcps pub Readings '{"sensor":"boiler","celsius":81.5}'\n  dcps pub Readings --idl plant.idl < readings.jsonl`,
+        `\nExamples:\n  dcps pub Readings '{"sensor":"boiler","celsius":81.5}'\n  dcps pub Readings --idl plant.idl < readings.jsonl` +
+        `\n  dcps pub /chatter '{"data":"hello"}' --type std_msgs/msg/String`,
     )
     .action(run);
 }
 
-async function run(name: string, json: string | undefined, flags: Flags): Promise<void> {
-  const [idlTypes, given] = [await loadIdlTypes(flags), await loadGivenQos(flags, name)];
+async function run(givenName: string, json: string | undefined, flags: Flags): Promise<void> {
+  const [givenTypes, qosFor] = [await loadGivenTypes(flags), await loadGivenQos(flags)];
   // Only readers are marked as observers. The writers of this command are ordinary ones.
-  await withObserver(flags, "dcps pub", async (participant, stop) => {
+  await withObserver(withRosEnvironment(flags, givenName), "dcps pub", async (participant, stop) => {
     const snapshot = new DomainSnapshot(participant);
     const joinedAt = performance.now();
-    const isAnnounced = () => announcedTypeNames(snapshot, name).length > 0;
-    if (idlTypes?.length !== 1) await snapshot.until(isAnnounced, flags.wait, stop);
-    await snapshot.waitForDiscovery(FIRST_DISCOVERY_SECONDS, stop);
-    const { topic, type } = await openTopic(snapshot, name, idlTypes, stop);
+    if (givenTypes?.length !== 1) await snapshot.until(() => isAnnounced(snapshot, givenName), flags.wait, stop);
+    await waitForDiscovery(snapshot, FIRST_DISCOVERY_SECONDS, stop);
+    const name = await resolveTopicName(snapshot, givenName, givenTypes, stop);
+    const { topic, type, ros } = await openTopic(snapshot, name, givenTypes, stop);
+    const { group, endpoint } = qosFor(name);
+    const given = { group, endpoint: { ...(ros && { user_data: userDataWithHash(ros) }), ...endpoint } };
     const isArgument = json !== undefined && json !== "-";
     const samples = isArgument ? [parseSample(type, json, "the argument")] : readSamples(type, process.stdin, stop);
     const session = new PubSession(snapshot, { topic, type, given, waitSeconds: flags.wait }, stop);
+    if (ros) ignoreOtherDefinitions(snapshot, () => snapshot.readersOf(name), ros, session.fail);
     // Only closing the participant ends a write that is blocked by a full reader.
     const close = () => participant.close({ max_wait: CLOSE_WAIT });
     stop.addEventListener("abort", close);
     try {
       session.plan(false);
       const remainingSeconds = FULL_DISCOVERY_SECONDS - (performance.now() - joinedAt) / 1000;
-      if (remainingSeconds > 0) await snapshot.waitForDiscovery(remainingSeconds, stop);
+      if (remainingSeconds > 0) await waitForDiscovery(snapshot, remainingSeconds, stop);
       session.plan(true);
       await publish(samples, session, stop);
     } catch (error) {

@@ -2,10 +2,14 @@ import type { Command } from "commander";
 import { EXIT_FAILURE } from "../command-failure.js";
 import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { DomainSnapshot, type Endpoint } from "../domain-snapshot.js";
-import { describeNetworkScope, explainAbsence, explainEmptyDomain, networkScopeOf } from "../explain-absence.js";
+import { describeNetworkScope, explainEmptyDomain, networkScopeOf } from "../explain-absence.js";
+import { ownerLabelOf } from "../labels.js";
 import { parseSeconds } from "../option-values.js";
 import { plural, print } from "../output.js";
 import { describeProblems, problemsSeenBy } from "../problems.js";
+import { withRosEnvironment } from "../ros/ros-environment.js";
+import { rosNameOf } from "../ros/ros-names.js";
+import { waitForDiscovery } from "../wait-for-discovery.js";
 import { withObserver } from "../with-participant.js";
 import { type Diagnosis, diagnose } from "./why/diagnosis.js";
 
@@ -16,7 +20,7 @@ interface Flags extends DomainFlags {
 
 export function configure(command: Command): void {
   addDomainOptions(command)
-    .argument("[topic]", "look at this topic alone")
+    .argument("[topic]", "look at this topic, service or action alone")
     .option("--json", "print the findings as JSON")
     .option("--wait <seconds>", "how long to listen first", parseSeconds, 1)
     .addHelpText("after", "\nThe exit code is 1 if there is a mismatch.\n\nExample:\n  dcps why Readings --domain 3")
@@ -24,25 +28,23 @@ export function configure(command: Command): void {
 }
 
 async function run(topic: string | undefined, flags: Flags): Promise<void> {
-  await withObserver(flags, "dcps why", async (participant, stop) => {
-    const snapshot = new DomainSnapshot(participant);
-    await snapshot.waitForDiscovery(flags.wait, stop);
+  await withObserver(withRosEnvironment(flags, topic), "dcps why", async (participant, stop) => {
+    const snapshot = new DomainSnapshot(participant, { readsRosGraph: true });
+    await waitForDiscovery(snapshot, flags.wait, stop);
     const diagnosis = await diagnose(snapshot, topic);
-    const { notes } = diagnosis;
-    if (snapshot.participants.size === 0) notes.push(...explainEmptyDomain(participant));
-    else if (topic !== undefined && !snapshot.byTopic().has(topic)) {
-      notes.push(explainAbsence(snapshot, "writer or reader", topic));
-    }
+    if (snapshot.participants.size === 0) diagnosis.notes.push(...explainEmptyDomain(participant));
     if (diagnosis.mismatched.length > 0) process.exitCode = EXIT_FAILURE;
     await print(flags.json ? asJson(snapshot, diagnosis) : asText(snapshot, diagnosis));
   });
 }
 
 function asJson(snapshot: DomainSnapshot, { matched, mismatched, notes }: Diagnosis): string[] {
-  const describe = ({ topic_name, type_name, participant_key }: Endpoint) => ({
+  const describe = ({ topic_name, type_name, participant_key, discovered }: Endpoint) => ({
     topic_name,
     type_name,
     participant: snapshot.detailsOf(participant_key),
+    node: snapshot.rosGraph.nodeOf(discovered)?.name,
+    ros: rosNameOf(topic_name),
   });
   const mismatches = mismatched.map(({ writer, reader, mismatches: causes }) => ({
     writer: describe(writer),
@@ -57,7 +59,7 @@ function asText(snapshot: DomainSnapshot, { matched, mismatched, notes }: Diagno
   const problems = describeProblems(snapshot.participant);
   if (snapshot.participants.size === 0) return [...problems, ...notes];
   const findings = mismatched.flatMap(({ writer, reader, mismatches }) => [
-    `${writer.topic_name}: the writer in ${snapshot.participantLabelOf(writer)} does not reach the reader in ${snapshot.participantLabelOf(reader)}`,
+    `${describeTopic(writer.topic_name)}: the writer in ${ownerLabelOf(snapshot, writer)} does not reach the reader in ${ownerLabelOf(snapshot, reader)}`,
     ...mismatches.map(({ cause, explanation }) => `  ${cause}: ${explanation}`),
     "",
   ]);
@@ -68,4 +70,9 @@ function asText(snapshot: DomainSnapshot, { matched, mismatched, notes }: Diagno
     ...notes,
     `Writers and readers on ${describeNetworkScope(snapshot.participant)}: ${counts}.`,
   ];
+}
+
+function describeTopic(name: string): string {
+  const ros = rosNameOf(name);
+  return ros ? `${name}, in ROS the ${ros.kind} ${ros.name}` : name;
 }

@@ -29,7 +29,7 @@ test.for([
   [[...ECHO, "--type", "Nothing"], 1, /has no type Nothing\. It has Plant::Reading/],
   [[...ECHO, "--filter", "celcius > 1"], 1, /celcius/],
   [["pub", "Readings", "--idl", "idl/bus.idl", "{}", "--wait", 0], 1, /Choose with --type/],
-  [[...PUB, '{"sensor":"a"}'], 1, /the argument: Plant::Reading.celsius is missing/],
+  [[...PUB, '{"celsius":1}'], 1, /the argument: Plant::Reading.sensor is missing/],
   [[...PUB, JSON.stringify(READING), "--wait", 0], 1, /1 sample reached no one.*domain 56, interface loopback/],
   [[...PUB, "--durability", "lasting"], 2, /one of volatile, transient_local, transient, persistent/],
   [[...PUB, "--strength", "2147483648"], 2, /from -2147483648 to 2147483647/],

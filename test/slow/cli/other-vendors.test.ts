@@ -1,3 +1,4 @@
+import { hostname } from "node:os";
 import { loadTypes } from "dcps/codegen";
 import { beforeAll, expect, test } from "vitest";
 import { eventually, onDomain, parseLines } from "../../cli/support.js";
@@ -119,6 +120,22 @@ test("Fast DDS 2.9 describes no type, so echo asks for the IDL and then works", 
   expect(await dcps(["echo", "Interop"]).ended).toMatchObject({ code: 1, stderr: expect.stringContaining("--idl") });
   const { stdout } = await dcps(["echo", "Interop", "--count", 1, "--idl", `${SOURCES}/types.idl`]).ended;
   expect(parseLines(stdout)).toEqual([{ name: "a", value: 7, payload: "" }]);
+});
+
+test("ls tells Fast DDS processes apart, and echo and pub need no IDL for a standard type of ROS 2", async (context) => {
+  const { dcps, peer } = start(context);
+  const chatter = { type: "String", topic: "rt/chatter", durability: "transient_local" };
+  const [writer, reader] = [await peer(FAST, "writer", chatter), await peer(FAST, "reader", chatter)];
+  expect(await dcps(["pub", "/chatter", '{"data":"hello"}', "--wait", 30]).ended).toMatchObject({
+    code: 0,
+    stderr: "",
+  });
+  expect(await reader.awaitEvents("sample")).toMatchObject([{ key: "hello" }]);
+  await writer.send("write world 0 0");
+  expect((await dcps(["echo", "/chatter", "--count", 1]).ended).stdout).toBe('{"data":"world"}\n');
+  const { stdout } = await dcps(["ls", "--wait", 2]).ended;
+  for (const { child } of [writer, reader])
+    expect(stdout).toContain(`RTPSParticipant@${hostname()} pid ${child.pid} [`);
 });
 
 test.for(VENDORS)("an echo that is stopped does not hold back a reliable writer of %s", async (vendor, context) => {

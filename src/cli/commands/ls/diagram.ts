@@ -1,5 +1,6 @@
 import { escapeControls } from "../../../base/escape.js";
-import { type DomainSnapshot, type Endpoint, labelOf } from "../../domain-snapshot.js";
+import type { DomainSnapshot, Endpoint } from "../../domain-snapshot.js";
+import { labelOf } from "../../labels.js";
 import { matchedIn, pairsOf } from "../../pairs.js";
 
 /** Mermaid reads HTML, Markdown and its own syntax in a label, so all but the plainest characters become entities. */
@@ -19,7 +20,12 @@ function label(...lines: string[]): string {
 export async function listAsMermaid(snapshot: DomainSnapshot): Promise<string[]> {
   const nodeOf = (details: { guid_prefix: string }) => `p${details.guid_prefix}`;
   const participants = Array.from(snapshot.participants.values(), ({ key }) => snapshot.detailsOf(key));
-  const lines = new Set(participants.map((details) => `${nodeOf(details)}[${label(labelOf(details))}]`));
+  const lines = new Set(
+    participants.map((details) => {
+      const rosNodes = snapshot.rosGraph.nodesOf(details.guid_prefix).map(({ name }) => name);
+      return `${nodeOf(details)}[${label(labelOf(details), ...rosNodes)}]`;
+    }),
+  );
   for (const [index, [name, { typeNames, writers, readers, observers }]] of [...snapshot.byTopic()].entries()) {
     const matched = matchedIn(await pairsOf(snapshot, writers, readers));
     const owner = (endpoint: Endpoint) => nodeOf(snapshot.detailsOf(endpoint.participant_key));

@@ -1,90 +1,98 @@
 import { isDeepStrictEqual } from "node:util";
-import { escapeControls } from "../../../base/escape.js";
 import { formatDuration } from "../../../base/time.js";
 import { DURATION_INFINITE, DURATION_ZERO, type Duration_t } from "../../../index.js";
-import { type DomainSnapshot, type Endpoint, labelOf } from "../../domain-snapshot.js";
-import { describeNetworkScope, networkScopeOf } from "../../explain-absence.js";
+import { GRAPH_TOPIC } from "../../../ros/graph/graph-type.js";
+import { describeInRos, participantsOf, reportOf, silentEndpointsOf } from "../../domain-report.js";
+import type { DomainSnapshot, Endpoint, TopicMembers } from "../../domain-snapshot.js";
+import { describeNetworkScope } from "../../explain-absence.js";
+import { labelOf, ownerLabelOf } from "../../labels.js";
 import { plural, shortKindName } from "../../output.js";
-import { describeProblems, problemsSeenBy } from "../../problems.js";
-
-function participantsOf(snapshot: DomainSnapshot) {
-  const details = Array.from(snapshot.participants.values(), ({ key }) => snapshot.detailsOf(key));
-  return details.sort((a, b) => (labelOf(a) < labelOf(b) ? -1 : 1));
-}
-
-/** The GUIDs of the endpoints that have left some match unacknowledged. */
-function silentEndpointsOf(snapshot: DomainSnapshot): Set<string> {
-  return new Set(snapshot.unacknowledgedMatches.map(({ silent }) => silent));
-}
+import { describeProblems } from "../../problems.js";
+import { type Service, servicesIn } from "../../services.js";
+import { table } from "./table.js";
 
 /** The whole snapshot, as one line of JSON. Bytes are base64, as in samples. */
 export function listAsJson(snapshot: DomainSnapshot): string[] {
-  const silent = silentEndpointsOf(snapshot);
-  const describe = ({ handle, discovered, key, participant_key, topic_name, type_name, ...qos }: Endpoint) => ({
-    participant: snapshot.detailsOf(participant_key).guid_prefix,
-    type_name,
-    qos,
-    ...(silent.has(discovered.data.guid) && { has_unacknowledged_match: true }),
-  });
-  const topics = Array.from(snapshot.byTopic(), ([name, { typeNames, writers, readers, observers }]) => ({
-    name,
-    type_names: [...typeNames],
-    writers: writers.map(describe),
-    readers: readers.map(describe),
-    observers: observers.map(describe),
-  }));
-  const listing = {
-    ...networkScopeOf(snapshot.participant),
-    participants: participantsOf(snapshot),
-    topics,
-    problems: problemsSeenBy(snapshot.participant),
-  };
   const bytesAsText = function (this: Record<string, unknown>, name: string, value: unknown) {
     const original = this[name];
     return original instanceof Uint8Array ? Buffer.from(original).toString("base64") : value;
   };
-  return [JSON.stringify(listing, bytesAsText)];
+  return [JSON.stringify(reportOf(snapshot), bytesAsText)];
 }
 
+/** The topics that carry the graph, the services and the actions of ROS 2 are shown as what they carry. */
 export function listAsText(snapshot: DomainSnapshot): string[] {
-  const problems = describeProblems(snapshot.participant);
-  return [...listEntities(snapshot), ...(problems.length > 0 ? ["", ...problems] : [])];
+  const topics = snapshot.byTopic();
+  const services = servicesIn(topics).filter(({ kind }) => kind !== "rpc");
+  for (const name of [GRAPH_TOPIC, ...services.flatMap((service) => service.topics)]) topics.delete(name);
+  const counts = `${plural(snapshot.participants.size, "participant")} and ${plural(topics.size, "topic")}`;
+  const silent = silentEndpointsOf(snapshot);
+  const sections = [
+    listParticipants(snapshot),
+    listNodes(snapshot),
+    ...Array.from(topics, ([name, members]) => listTopic(snapshot, name, members, silent)),
+    listServices(snapshot, "service", services),
+    listServices(snapshot, "action", services),
+    describeProblems(snapshot.participant),
+  ];
+  return [
+    `${counts} on ${describeNetworkScope(snapshot.participant)}`,
+    ...sections.flatMap((lines) => (lines.length > 0 ? ["", ...lines] : [])),
+  ];
 }
 
-function listEntities(snapshot: DomainSnapshot): string[] {
-  const [participants, topics] = [participantsOf(snapshot), snapshot.byTopic()];
-  const counts = `${plural(participants.length, "participant")} and ${plural(topics.size, "topic")}`;
-  const heading = `${counts} on ${describeNetworkScope(snapshot.participant)}`;
-  if (participants.length === 0) return [heading];
-  const rows = participants.map((details) => [
+/** Empty if there are no rows. */
+function tableWith(headings: string[], rows: readonly string[][]): string[] {
+  return rows.length > 0 ? table([headings, ...rows]) : [];
+}
+
+function listParticipants(snapshot: DomainSnapshot): string[] {
+  const rows = participantsOf(snapshot).map((details) => [
     labelOf(details),
     `${details.vendor} ${details.version}`.trim(),
     details.link,
     details.address,
   ]);
-  const silent = silentEndpointsOf(snapshot);
-  const row = (role: string) => (endpoint: Endpoint) => [
-    `  ${role}`,
-    snapshot.participantLabelOf(endpoint),
-    summarizeQos(endpoint) + (silent.has(endpoint.discovered.data.guid) ? "; has not acknowledged a match" : ""),
-  ];
-  const sections = [...topics].flatMap(([name, { typeNames, writers, readers, observers }]) => [
-    "",
-    `${name} (${[...typeNames].join(", ")})`,
-    ...table([...writers.map(row("writer")), ...readers.map(row("reader")), ...observers.map(row("observer"))]),
-  ]);
-  return [heading, "", ...table([["PARTICIPANT", "VENDOR", "LINK", "ADDRESS"], ...rows]), ...sections];
+  return tableWith(["PARTICIPANT", "VENDOR", "LINK", "ADDRESS"], rows);
 }
 
-function table(rows: readonly string[][]): string[] {
-  const cells = rows.map((row) => row.map(escapeControls));
-  const widths = cells[0]?.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
-  return cells.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widths?.[column] ?? 0))
-      .join("  ")
-      .trimEnd(),
-  );
+function listNodes(snapshot: DomainSnapshot): string[] {
+  const labels = new Map(participantsOf(snapshot).map((details) => [details.guid_prefix, labelOf(details)]));
+  const rows = snapshot.rosGraph.nodes.map(({ name, participant }) => [name, labels.get(participant) ?? participant]);
+  return tableWith(["ROS NODE", "PARTICIPANT"], rows);
+}
+
+function listTopic(
+  snapshot: DomainSnapshot,
+  name: string,
+  { typeNames, writers, readers, observers }: TopicMembers,
+  silent: ReadonlySet<string>,
+): string[] {
+  const row = (role: string) => (endpoint: Endpoint) => [
+    `  ${role}`,
+    ownerLabelOf(snapshot, endpoint),
+    summarizeQos(endpoint) + (silent.has(endpoint.discovered.data.guid) ? "; has not acknowledged a match" : ""),
+  ];
+  const ros = describeInRos(name, typeNames);
+  return [
+    `${name} (${[...typeNames].join(", ")})${ros ? `, in ROS ${ros.name} (${ros.type_names.join(", ")})` : ""}`,
+    ...table([...writers.map(row("writer")), ...readers.map(row("reader")), ...observers.map(row("observer"))]),
+  ];
+}
+
+function listServices(snapshot: DomainSnapshot, kind: Service["kind"], services: readonly Service[]): string[] {
+  const ownerOf = (endpoint: Endpoint) =>
+    snapshot.rosGraph.nodeOf(endpoint.discovered)?.name ?? ownerLabelOf(snapshot, endpoint);
+  const owners = (endpoints: readonly Endpoint[]) => [...new Set(endpoints.map(ownerOf))].join(", ") || "-";
+  const rows = services
+    .filter((service) => service.kind === kind)
+    .map(({ name, typeNames, servers, clients }) => [
+      name,
+      [...typeNames].join(", "),
+      owners(servers),
+      owners(clients),
+    ]);
+  return tableWith([`ROS ${kind.toUpperCase()}`, "TYPE", "SERVERS", "CLIENTS"], rows);
 }
 
 /** Reliability and durability, and whatever else is not the default. */

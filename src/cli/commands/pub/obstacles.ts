@@ -1,10 +1,12 @@
 // Explains, from discovery data, why the samples of `dcps pub` would not take effect.
+
 import type { Endpoint } from "../../../discovery/endpoint.js";
 import { mismatchesOf } from "../../../discovery/matching/mismatches.js";
 import { typeMismatch } from "../../../discovery/matching/type-matching.js";
 import { EXCLUSIVE_OWNERSHIP_QOS } from "../../../index.js";
 import { partitionsMatch } from "../../../qos/partition.js";
 import type { DomainSnapshot, Reader, Writer } from "../../domain-snapshot.js";
+import { ownerLabelOf } from "../../labels.js";
 import { competesForOwnership, MAX_STRENGTH } from "./ownership.js";
 import { describePartitions, describeStorage } from "./stored-data.js";
 
@@ -28,7 +30,7 @@ export function explainMismatch(
     })
     .sort((a, b) => a.length - b.length);
   if (fewest.length === 0) return undefined;
-  return `not reaching the reader in ${snapshot.participantLabelOf(reader)}. ${fewest.map(({ explanation }) => explanation).join(" ")}`;
+  return `not reaching the reader in ${ownerLabelOf(snapshot, reader)}. ${fewest.map(({ explanation }) => explanation).join(" ")}`;
 }
 
 /**
@@ -49,7 +51,7 @@ export function explainRivals(snapshot: DomainSnapshot, own: LocalWriter): strin
     .map((rival) => {
       const theirs = rival.ownership_strength.value;
       const remedy = theirs < MAX_STRENGTH ? `Give --strength ${theirs + 1}.` : "None is higher, so stop that writer.";
-      return `strength ${ours} does not outrank the writer in ${snapshot.participantLabelOf(rival)}, which has ${theirs} and keeps its instances. ${remedy}`;
+      return `strength ${ours} does not outrank the writer in ${ownerLabelOf(snapshot, rival)}, which has ${theirs} and keeps its instances. ${remedy}`;
     });
 }
 

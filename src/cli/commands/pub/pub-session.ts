@@ -11,6 +11,7 @@ import {
 import { CommandFailure, EXIT_FAILURE } from "../../command-failure.js";
 import type { DomainSnapshot, Reader, Writer } from "../../domain-snapshot.js";
 import { explainAbsence } from "../../explain-absence.js";
+import { ownerLabelOf } from "../../labels.js";
 import { plural, printMessage } from "../../output.js";
 import { explainMismatch, explainRivals, explainUnreplaced, sharesPartition } from "./obstacles.js";
 import { defaultStrength } from "./ownership.js";
@@ -91,7 +92,7 @@ export class PubSession {
     if (isStored) this.#storedBefore = stored;
     if (stored[0]) settings.topic.set_qos({ topic_data: stored[0].topic_data });
     for (const writer of this.#writers) writer.delete();
-    this.#writers = choices.map((choice) => new PubWriter(snapshot, settings.topic, choice, this.#fail));
+    this.#writers = choices.map((choice) => new PubWriter(snapshot, settings.topic, choice, this.fail));
   }
 
   /** Waits until the samples have a destination, and every discovered reader and service has matched. */
@@ -108,8 +109,8 @@ export class PubSession {
     }
     if (this.#writers.length === 0) throw new CommandFailure("The type of the stored data has not come. Raise --wait.");
     for (const reader of this.#pendingReaders()) {
-      this.#fail(
-        `the reader in ${this.snapshot.participantLabelOf(reader)} does not answer, and may miss samples. Raise --wait.`,
+      this.fail(
+        `the reader in ${ownerLabelOf(this.snapshot, reader)} does not answer, and may miss samples. Raise --wait.`,
       );
     }
     this.#reportOtherPartitions();
@@ -144,7 +145,7 @@ export class PubSession {
     // A slow service may have been discovered only now.
     this.#reportUnreplaced();
     if (this.#unreceivedCount > 0)
-      this.#fail(`${plural(this.#unreceivedCount, "sample")} reached no one. ${this.#whyUnreceived}`);
+      this.fail(`${plural(this.#unreceivedCount, "sample")} reached no one. ${this.#whyUnreceived}`);
   }
 
   get #localWriters() {
@@ -206,9 +207,9 @@ export class PubSession {
     this.#needsObstacleCheck = false;
     for (const reader of this.#readersInPartition()) {
       const mismatch = !this.#hasMatched(reader) && explainMismatch(this.snapshot, reader, this.#localWriters);
-      if (mismatch) this.#fail(mismatch);
+      if (mismatch) this.fail(mismatch);
     }
-    for (const own of this.#localWriters) explainRivals(this.snapshot, own).forEach(this.#fail);
+    for (const own of this.#localWriters) explainRivals(this.snapshot, own).forEach(this.fail);
     this.#reportUnreplaced();
   }
 
@@ -220,7 +221,7 @@ export class PubSession {
     const stored = [...(this.#storedBefore ?? []), ...others].filter(
       ({ discovered }) => discovered.peer.traits.knowsDurabilityService,
     );
-    explainUnreplaced(stored, this.#localWriters).forEach(this.#fail);
+    explainUnreplaced(stored, this.#localWriters).forEach(this.fail);
   }
 
   /**
@@ -230,7 +231,7 @@ export class PubSession {
   #reportOtherPartitions(): void {
     const [all, inPartition] = [this.snapshot.readersOf(this.#name).length, this.#readersInPartition().length];
     if (all === inPartition || !this.#hasDestination()) return;
-    const report = inPartition === 0 && !this.settings.given.group.partition ? this.#fail : this.#note;
+    const report = inPartition === 0 && !this.settings.given.group.partition ? this.fail : this.#note;
     report(`not reaching ${plural(all - inPartition, "reader")}. ${this.#explainNoReader()}`);
   }
 
@@ -258,7 +259,7 @@ export class PubSession {
   };
 
   /** Sets the exit code, but does not stop the command: the samples still go to the readers that they can reach. */
-  readonly #fail = (reason: string) => {
+  readonly fail = (reason: string) => {
     this.#note(reason);
     process.exitCode = EXIT_FAILURE;
   };

@@ -18,6 +18,7 @@ import {
 import { isRequired } from "../../../rtps/writer/stateful-writer.js";
 import { CommandFailure } from "../../command-failure.js";
 import type { DomainSnapshot } from "../../domain-snapshot.js";
+import { ownerLabelOf } from "../../labels.js";
 import { ReaderProgress } from "./reader-progress.js";
 import type { WriterChoice } from "./writer-choice.js";
 
@@ -196,7 +197,9 @@ export class PubWriter {
   }
 
   #describe(matches: readonly ReaderMatch[]): string {
-    const owners = matches.map(({ reader }) => this.snapshot.participantLabelOf(subscriptionData(reader)));
+    const owners = matches.map(({ reader }) =>
+      ownerLabelOf(this.snapshot, { ...subscriptionData(reader), discovered: reader }),
+    );
     return `the reader in ${[...new Set(owners)].join(" and in ")}`;
   }
 }

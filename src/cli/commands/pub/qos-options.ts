@@ -31,6 +31,9 @@ export interface GivenQos {
   readonly endpoint: PartialQos<DataWriterQos>;
 }
 
+/** A profile may have QoS for certain topics, and is loaded before the topic's name in DDS is known. */
+type QosForTopic = (topic: string) => GivenQos;
+
 function kindOption(name: string, kinds: readonly string[]): Option {
   const words = kinds.map((kind) => shortKindName(kind).toLowerCase());
   return new Option(`--${name} <kind>`, words.join(", ")).argParser((text) => {
@@ -67,22 +70,24 @@ export function addQosOptions(command: Command): Command {
     });
 }
 
-async function loadProfile({ qos, profile }: QosFlags, topic: string): Promise<GivenQos> {
-  if (qos === undefined) return { group: {}, endpoint: {} };
+async function loadProfile({ qos, profile }: QosFlags): Promise<QosForTopic> {
+  if (qos === undefined) return () => ({ group: {}, endpoint: {} });
   const { Profiles } = await import("../../../qos/profiles.js");
   const profiles = await Profiles.read(qos);
   const { names } = profiles;
   const name = profile ?? (names.length === 1 ? names[0] : undefined);
   if (name === undefined) throw new CommandFailure(`Choose with --profile: ${qos} has ${names.join(", ") || "none"}.`);
-  return {
-    group: profiles.changesOf("publisher_qos", name),
-    endpoint: profiles.changesOf("datawriter_qos", name, topic),
-  };
+  const group = profiles.changesOf("publisher_qos", name);
+  return (topic) => ({ group, endpoint: profiles.changesOf("datawriter_qos", name, topic) });
 }
 
 /** The QoS of the profile, overridden by the other options. */
-export async function loadGivenQos(flags: QosFlags, topic: string): Promise<GivenQos> {
-  const { group, endpoint } = await loadProfile(flags, topic);
+export async function loadGivenQos(flags: QosFlags): Promise<QosForTopic> {
+  const profileFor = await loadProfile(flags);
+  return (topic) => override(profileFor(topic), flags);
+}
+
+function override({ group, endpoint }: GivenQos, flags: QosFlags): GivenQos {
   const { partition, durability, reliability, ownership, strength, lifespan } = flags;
   return {
     group: { ...group, ...(partition && { partition: { name: partition } }) },

@@ -1,6 +1,12 @@
+import { suggestion } from "../../../base/spelling.js";
+import { GRAPH_TOPIC } from "../../../ros/graph/graph-type.js";
 import type { DomainSnapshot, TopicMembers } from "../../domain-snapshot.js";
+import { explainAbsence } from "../../explain-absence.js";
+import { ownerLabelOf } from "../../labels.js";
 import { matchedIn, type Pair, pairsOf } from "../../pairs.js";
-import { compareSpellings, spellingOf, type TopicSpelling } from "./topic-spelling.js";
+import { isBuiltInRosTopic, rosNameOf } from "../../ros/ros-names.js";
+import { type Service, servicesIn } from "../../services.js";
+import { misspeltPairs } from "./misspellings.js";
 
 export interface Diagnosis {
   /** How many pairs of a writer and a reader match. */
@@ -10,58 +16,78 @@ export interface Diagnosis {
   readonly notes: string[];
 }
 
-interface NamedTopic extends TopicMembers {
-  readonly name: string;
-  readonly spelling: TopicSpelling;
-}
-
-/** Whether the two names are probably meant to be one. */
-function isMisspelling(a: NamedTopic, b: NamedTopic): boolean {
-  const similarity = compareSpellings(a.spelling, b.spelling);
-  if (similarity === undefined || similarity === "same") return similarity === "same";
-  // Sensor1 and Sensor2 are meant to differ, unless one has only writers and the other only readers.
-  if (similarity === "series" && !(isOneSided(a) && isOneSided(b))) return false;
-  return [...a.typeNames].some((typeName) => b.typeNames.has(typeName));
-}
-
-/** Whether the topic has writers or readers, but not both. */
-function isOneSided({ writers, readers }: TopicMembers): boolean {
-  return (writers.length === 0) !== (readers.length === 0);
-}
-
-/** Finds what keeps writers and readers from matching, on the topic `only` or else on all topics. */
+/**
+ * Finds what keeps writers and readers from matching, on all topics or else on `only`. That is the name of a topic, or
+ * of a service or action.
+ */
 export async function diagnose(snapshot: DomainSnapshot, only: string | undefined): Promise<Diagnosis> {
-  const topics = Array.from(snapshot.byTopic(), ([name, members]) => ({
-    ...members,
-    name,
-    spelling: spellingOf(name),
-  }));
-  const isChosen = ({ name }: NamedTopic) => only === undefined || name === only;
+  const topics = snapshot.byTopic();
+  const services = servicesIn(topics);
+  const serviceTopics = new Set(services.flatMap((service) => service.topics));
+  const chosen = only === undefined ? new Set(topics.keys()) : topicsNamed(only, topics, services);
   const diagnosis: Diagnosis = { matched: 0, mismatched: [], notes: [] };
-  for (const topic of topics.filter(isChosen)) await diagnoseTopic(snapshot, topic, diagnosis);
-  const written = topics.filter(({ writers }) => writers.length > 0);
-  const read = topics.filter(({ readers }) => readers.length > 0);
-  const unwritten = read.filter(isOneSided);
-  for (const source of written) {
-    for (const sink of isOneSided(source) ? read : unwritten) {
-      if (!(isChosen(source) || isChosen(sink)) || !isMisspelling(source, sink)) continue;
-      for (const pair of await pairsOf(snapshot, source.writers, sink.readers)) diagnosis.mismatched.push(pair);
-    }
+  if (only !== undefined && chosen.size === 0 && snapshot.participants.size > 0)
+    diagnosis.notes.push(explainAbsence(snapshot, "writer or reader", only));
+  // A `dcps` node keeps each graph writer from the readers with another size of GID, which is no mistake.
+  chosen.delete(GRAPH_TOPIC);
+  for (const [name, members] of topics) {
+    if (!chosen.has(name)) continue;
+    await diagnoseTopic(snapshot, name, members, diagnosis);
+    const mayBeUnused = serviceTopics.has(name) || (only === undefined && isOfferedInRos(name, members));
+    if (!mayBeUnused) diagnosis.notes.push(...explainUnusedTopic(name, members));
   }
-  diagnosis.notes.push(...explainSilentStrangers(snapshot, only));
+  for (const service of services) {
+    if (service.topics.some((name) => chosen.has(name)))
+      diagnosis.notes.push(...explainUnusedService(service, services, only !== undefined));
+  }
+  // The names of these topics come from a convention, under which many are alike.
+  const freelyNamed = [...topics].filter(([name]) => !serviceTopics.has(name) && !isBuiltInRosTopic(name));
+  diagnosis.mismatched.push(...(await misspeltPairs(snapshot, freelyNamed, (name) => chosen.has(name))));
+  diagnosis.notes.push(...explainSilentStrangers(snapshot, chosen));
   return diagnosis;
 }
 
+function topicsNamed(name: string, topics: ReadonlyMap<string, TopicMembers>, services: readonly Service[]) {
+  if (topics.has(name)) return new Set([name]);
+  const ofServices = services.flatMap((service) => (service.name === name ? service.topics : []));
+  return new Set([...ofServices, ...[...topics.keys()].filter((topic) => rosNameOf(topic)?.name === name)]);
+}
+
+/** A node of ROS 2 publishes whatever another might want, and has some topics that it did not ask for. */
+function isOfferedInRos(name: string, { writers }: TopicMembers): boolean {
+  return isBuiltInRosTopic(name) || (rosNameOf(name) !== undefined && writers.length > 0);
+}
+
+function explainUnusedTopic(name: string, { writers, readers }: TopicMembers): string[] {
+  const lacking = [writers.length === 0 && "no writer", readers.length === 0 && "no reader"].filter(Boolean);
+  const inRos = rosNameOf(name)?.name;
+  const subject = JSON.stringify(name) + (inRos ? `, in ROS ${JSON.stringify(inRos)},` : "");
+  return lacking.length > 0 ? [`${subject} has ${lacking.join(" and ")}.`] : [];
+}
+
+/** It is usual for a service to have no client, so that is said only on request. */
+function explainUnusedService(
+  { kind, name, servers, clients }: Service,
+  all: readonly Service[],
+  isAskedAbout: boolean,
+): string[] {
+  const subject = `The ${kind === "action" ? "action" : "service"} ${JSON.stringify(name)}`;
+  if (clients.length === 0) return isAskedAbout ? [`${subject} has no client.`] : [];
+  if (servers.length > 0) return [];
+  const served = all.flatMap((other) => (other.kind === kind && other.servers.length > 0 ? other.name : []));
+  return [`${subject} has no server.${suggestion(name, served)}`];
+}
+
 /** Describes the unacknowledged matches whose silent side we have not discovered, so that no pair shows them. */
-function explainSilentStrangers(snapshot: DomainSnapshot, only: string | undefined): string[] {
+function explainSilentStrangers(snapshot: DomainSnapshot, chosen: ReadonlySet<string>): string[] {
   const endpoints = [...snapshot.writers.values(), ...snapshot.readers.values()];
   const byGuid = new Map(endpoints.map((endpoint) => [endpoint.discovered.data.guid, endpoint]));
   return snapshot.unacknowledgedMatches.flatMap(({ own, silent }) => {
     const endpoint = byGuid.get(own);
-    if (!endpoint || byGuid.has(silent) || (only !== undefined && endpoint.topic_name !== only)) return [];
+    if (!endpoint || byGuid.has(silent) || !chosen.has(endpoint.topic_name)) return [];
     const { role } = endpoint.discovered;
     return (
-      `The ${role} of ${JSON.stringify(endpoint.topic_name)} in ${snapshot.participantLabelOf(endpoint)} has matched ` +
+      `The ${role} of ${JSON.stringify(endpoint.topic_name)} in ${ownerLabelOf(snapshot, endpoint)} has matched ` +
       `a ${role === "writer" ? "reader" : "writer"} that has not acknowledged the match, and that this command does ` +
       `not see. Its GUID is ${silent}.`
     );
@@ -70,7 +96,8 @@ function explainSilentStrangers(snapshot: DomainSnapshot, only: string | undefin
 
 async function diagnoseTopic(
   snapshot: DomainSnapshot,
-  { name, writers, readers }: NamedTopic,
+  name: string,
+  { writers, readers }: TopicMembers,
   diagnosis: Diagnosis,
 ): Promise<void> {
   const pairs = await pairsOf(snapshot, writers, readers);
@@ -85,7 +112,4 @@ async function diagnoseTopic(
     else diagnosis.mismatched.push(pair);
   }
   if (isDivided) diagnosis.notes.push(`${quoted} is divided by partitions, each with writers and readers of its own.`);
-  if (pairs.length > 0) return;
-  const lacking = [writers.length === 0 && "no writer", readers.length === 0 && "no reader"].filter(Boolean);
-  if (lacking.length > 0) diagnosis.notes.push(`${quoted} has ${lacking.join(" and ")}.`);
 }
