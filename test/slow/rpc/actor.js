@@ -4,7 +4,7 @@ import { DomainParticipantFactory, seconds } from "dcps";
 import { createReplier, createRequester } from "dcps/rpc";
 import { ASK, question } from "../../rpc/support.js";
 
-const { role, name, domain, transport, from, count, instances = [], hangs } = JSON.parse(process.argv[2]);
+const { role, name, domain, transport = "zmq", from, count, instances = [], hangs } = JSON.parse(process.argv[2]);
 const participant = await DomainParticipantFactory.get_instance().create_participant(domain, {
   network: { transport, lease_duration: seconds(hangs ? 2 : 30) },
 });
