@@ -33,6 +33,8 @@ export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
   readonly #outermost: TypeFunctions<T, Key>;
   readonly #model: AggregateType;
   readonly #name: string;
+  /** ROS 2 leaves the header's count of padding at 0. A final type has no member that padding could be taken for. */
+  readonly #omitsPaddingCount: boolean;
   readonly #xcdr1: number;
   readonly #xcdr2: number;
   readonly #write: WriteFunction;
@@ -51,6 +53,7 @@ export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
     this.#name = model.name;
     this.#xcdr1 = XCDR1_IDS[model.extensibility];
     this.#xcdr2 = XCDR2_IDS[model.extensibility];
+    this.#omitsPaddingCount = isRosTypeName(model.name) && model.extensibility === "final";
     const hasRosWstrings = isRosTypeName(model.name) && wstringFormOf(model) === "ROS 2";
     this.#outermost = hasRosWstrings ? withRosWstrings(functions) : functions;
     this.#write = this.#outermost.write;
@@ -77,6 +80,7 @@ export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
 
   writeSample(target: PayloadTarget, sample: unknown, encoding: Encoding): void {
     this.#encode(target, this.#write, sample, (encoding === "XCDR1" ? this.#xcdr1 : this.#xcdr2) | LITTLE_ENDIAN);
+    if (this.#omitsPaddingCount) target.bytes[target.start + 3] = 0;
   }
 
   /**
@@ -93,9 +97,32 @@ export class GeneratedCodec<T, Key> implements PayloadCodec<T, Key> {
   }
 
   readSample(bytes: Buffer, start: number, end: number): T {
+    if (this.#outermost !== this.functions) return this.#readEitherWstring(bytes, start, end);
+    const sample = this.#read(this.#open(bytes, start, end));
+    reader.close();
+    return sample;
+  }
+
+  #open(bytes: Buffer, start: number, end: number): CdrReader {
     const id = reader.open(this.#name, bytes, start, end);
     if (id !== this.#xcdr1 && id !== this.#xcdr2) reader.refuseEncapsulation(id, this.#model.extensibility);
-    const sample = this.#read(reader);
+    return reader;
+  }
+
+  /**
+   * The stores of release 0.1 hold samples of ROS 2's types with the standard's `wstring`. That form takes a quarter of
+   * the bytes for the same count, so it is taken only where it fits the payload exactly, and ROS 2's does not.
+   */
+  #readEitherWstring(bytes: Buffer, start: number, end: number): T {
+    for (const read of [this.#read, this.functions.read]) {
+      try {
+        const sample = read(this.#open(bytes, start, end));
+        if (reader.close() < 4) return sample;
+      } catch (error) {
+        if (!(error instanceof DdsError)) throw error;
+      }
+    }
+    const sample = this.#read(this.#open(bytes, start, end));
     reader.close();
     return sample;
   }

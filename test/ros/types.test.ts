@@ -43,8 +43,7 @@ describe("as ROS 2 was seen to", () => {
     const { support } = await rosType(NOT_STANDARD[type] ?? type);
     const sample = support.deserialize(Buffer.from(payload, "hex"));
     expect(JSON.parse(JSON.stringify(sample, asCaptured))).toEqual(value);
-    // The fourth byte counts the padding at the end (XTypes 1.3 §7.6.3.1.2), which ROS leaves at 0 and ignores.
-    expect(hex(support.serialize(sample).with(3, 0))).toBe(payload);
+    expect(hex(support.serialize(sample))).toBe(payload);
   });
 
   test.each(Object.entries(fixture("type-hashes")))("%s is hashed", async (name, hash) => {
@@ -138,6 +137,14 @@ describe("a wstring", () => {
     expect(bodyOf(plain)).toBe("0600000068003dd800de0900");
     expect(plain.deserialize(plain.serialize(SAMPLE))).toEqual(SAMPLE);
   });
+
+  test.each(["", "h", "h\n", "a\tb\t", "h😀", "x".repeat(99)])(
+    "is read as release 0.1 has stored it: %j",
+    async (w) => {
+      const sample = { w, after: 9 };
+      expect(WideTypeSupport.deserialize((await plainType()).serialize(sample))).toEqual(sample);
+    },
+  );
 
   test("keeps its form in a type that came over the network, and in the IDL that is printed for that", async () => {
     const network = new SimulatedNetwork();

@@ -3,7 +3,7 @@
 // payload. So each sample is written for one peer, in the layout of that peer, and no other peer is sent it.
 import { createHash } from "node:crypto";
 import { opaqueTypeSupport, SEQUENCE_NUMBER_UNKNOWN } from "../../dcps/extension.js";
-import type { SampleInfo, TypeSupport } from "../../index.js";
+import { DdsError, type SampleInfo, type TypeSupport } from "../../index.js";
 import {
   identityForReply,
   type ReplierMapping,
@@ -70,12 +70,17 @@ export function serverMapping<Request>(
   name: string,
   type: ServiceType<Request, unknown>,
 ): ReplierMapping<Request, unknown> {
+  // A request with neither a header nor a related identity is answered by its own identity, as rmw_fastrtps does.
+  const hasHeader = (payload: Uint8Array, info: SampleInfo, { product }: Peer) =>
+    info.related_sample_identity === undefined &&
+    product !== "Fast DDS" &&
+    (product === "Cyclone DDS" || canRead(type.request.support as TypeSupport, withoutHeader(payload)));
   return {
     ...topicsOf(name, type),
     toRequest: (payload: Uint8Array, info, client) =>
-      type.request.support.deserialize(hasHeader(info, client) ? withoutHeader(payload) : payload),
+      type.request.support.deserialize(hasHeader(payload, info, client) ? withoutHeader(payload) : payload),
     replyTo(request: Uint8Array, info, client) {
-      const header = hasHeader(info, client) ? headerOf(request) : undefined;
+      const header = hasHeader(request, info, client) ? headerOf(request) : undefined;
       return (response) => {
         const payload = serialize(type.response.support, response);
         return header ? { sample: withHeader(payload, header) } : { sample: payload, related: identityForReply(info) };
@@ -88,7 +93,12 @@ function isOfRmwCyclonedds({ product, readers }: Peer): boolean {
   return product === "Cyclone DDS" || readers.some(({ userData }) => Buffer.from(userData).includes("serviceid="));
 }
 
-/** A request of Fast DDS may have no related identity. It is then answered by its own identity. */
-function hasHeader({ related_sample_identity }: SampleInfo, { product }: Peer): boolean {
-  return related_sample_identity === undefined && product !== "Fast DDS";
+function canRead(support: TypeSupport, payload: Uint8Array): boolean {
+  try {
+    support.deserialize(payload);
+    return true;
+  } catch (error) {
+    if (error instanceof DdsError) return false;
+    throw error;
+  }
 }

@@ -6,7 +6,8 @@ import { closeSDDS, initSDDS, sendSDDSTopicData, setSDDSTopicDataRecver } from "
 import { loadTypes } from "dcps/codegen";
 import { createConsumer, createProducer } from "dcps/delivery";
 import { DurabilityService } from "dcps/durability";
-import { rosTopicName } from "dcps/ros";
+import { createNode, rosTopicName } from "dcps/ros";
+import { createReplier, createRequester } from "dcps/rpc";
 import { SimulatedNetwork } from "dcps/testing";
 import { Plant } from "./generated/plant.js";
 import { Units } from "./generated/units.js";
@@ -102,6 +103,21 @@ export const PORTABLE_CHECKS: Checks = {
   },
   "simulated samples": () => exchangeFiltered(simulated()),
   "simulated delivery": () => deliver(simulated(), {}),
+  async "simulated requests"() {
+    const participant = await simulated()();
+    const service = { name: "Double", request: Plant.ReadingTypeSupport, reply: Plant.ReadingTypeSupport };
+    await createReplier(participant, service, ({ value }) => reading(2 * value.amount));
+    const reply = await (await createRequester(participant, service)).request(reading(2));
+    assert.equal(reply.value.amount, 4);
+    await participant.close();
+  },
+  async "simulated ROS service"() {
+    const node = await createNode("checker", { factory: new SimulatedNetwork().factory });
+    await node.createService("std_srvs/srv/SetBool", "arm", ({ data }) => ({ success: data }));
+    const { success } = await (await node.createClient("std_srvs/srv/SetBool", "arm")).call({ data: true });
+    assert.equal(success, true);
+    await node.close();
+  },
   async "simulated clock"() {
     const network = new SimulatedNetwork();
     const signal = network.clock.timeout(60_000);
