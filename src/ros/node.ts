@@ -138,10 +138,12 @@ export class Node extends SafeEmitter<NodeEvents> {
     const resolved = await resolveMessage(type);
     const name = this.#resolve(topic, "topic");
     checkArgument(typeof callback === "function", "The callback", callback, "a function of the message");
-    const subscription = new Subscription(this.#endpoints, name, resolved, qos, (message, info) => {
+    const subscription = new Subscription(this.#endpoints, name, resolved, qos);
+    await this.#graph.view.untilAnnounced("reader", ANSWER_WAIT_MS);
+    this.#checkOpen();
+    subscription.start((message, info) => {
       if (this.#takesMessages) this.#callbacks.run(callback, message, info);
     });
-    await this.#graph.view.untilAnnounced("reader", ANSWER_WAIT_MS);
     return subscription;
   }
 

@@ -218,6 +218,11 @@ describe("a goal that is running", () => {
     expect(client.isAvailable).toBe(false);
   });
 
+  test("fails if its server closes before it is asked for the result", async () => {
+    const { robot, client, failureOf } = await start(() => void robot.close(), {}, { latency: milliseconds(5) });
+    expect((await failureOf(client.call())).message).toMatch("/count has left");
+  });
+
   test("fails when its client closes", async () => {
     const { client, run, failureOf } = await start(untilCanceled);
     const goal = await run(client.sendGoal());

@@ -125,6 +125,20 @@ describe("topics", () => {
     expect(heard).toEqual(expected);
   });
 
+  test("a callback can close its own subscription, at a message that was waiting for it", async () => {
+    const { network, nodes } = await startNodes(["talker", "listener", "crashing"]);
+    const options = { qos: { durability: "transient_local" } };
+    const publisher = await nodes[0].createPublisher(STRING, "map", options);
+    for (const data of ["first", "second"]) await publisher.publish({ data });
+    // This keeps createSubscription waiting while the messages arrive.
+    network.crash(nodes[2].participant);
+    const heard = [];
+    const once = ({ data }) => subscription.close().then(() => heard.push(data));
+    const subscription = await nodes[1].createSubscription(STRING, "map", once, options);
+    await network.run_until(() => publisher.subscriptionCount === 0);
+    expect(heard).toEqual(["first"]);
+  });
+
   test.each(["latched", { depth: 0 }, { reliability: "RELIABLE" }, { dept: 1 }])("qos %j is refused", async (qos) => {
     const { nodes } = await startNodes(["talker"]);
     await expect(nodes[0].createPublisher(STRING, "map", { qos })).rejects.toThrow("BAD_PARAMETER");

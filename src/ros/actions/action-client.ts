@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { addAbortListener } from "node:events";
 import type { PartialInput } from "../../cdr/index.js";
 import {
   checkArgument,
@@ -50,6 +49,7 @@ interface OpenGoal<Feedback> {
   readonly onFeedback: GoalOptions<Feedback>["onFeedback"];
   /** Ends the wait for the reply or the result. */
   readonly controller: AbortController;
+  isAccepted: boolean;
 }
 
 const FAILURES: Partial<Record<number, GoalError["status"]>> = {
@@ -101,11 +101,8 @@ export class ActionClient<Goal = unknown, Result = unknown, Feedback = unknown> 
         if (callback) callbacks.run(callback, data.feedback);
       }
     });
-    // A request for a result that a server did not live to see would wait for the next server, without limit.
     this.#feedback.on("subscription_matched", (_, { current_count }) => {
-      if (current_count > 0) return;
-      const error = new DdsError(RETCODE_ERROR, `The server of the action ${name} has left before its goal ended.`);
-      for (const { controller } of this.#goals.values()) controller.abort(error);
+      if (current_count === 0) for (const goal of this.#goals.values()) this.#onServerGone(goal);
     });
   }
 
@@ -133,34 +130,8 @@ export class ActionClient<Goal = unknown, Result = unknown, Feedback = unknown> 
     const deadline = clock.now() + durationArgument(max_wait, "max_wait");
     await this.waitForServer({ max_wait, signal });
     const left = milliseconds(Math.max(0, deadline - clock.now()));
-    const goal_id = { uuid: Buffer.from(randomUUID().replaceAll("-", ""), "hex") };
-    const id = textOf(goal_id);
     signal?.throwIfAborted();
-    const controller = new AbortController();
-    this.#goals.set(id, { onFeedback, controller });
-    const request = { goal_id, goal } as PartialInput<{ goal_id: GoalId; goal: Goal }>;
-    const reply = this.#sendGoal.call(request, { max_wait: left });
-    const listener =
-      signal &&
-      addAbortListener(signal, () => {
-        this.#withdraw(goal_id, reply);
-        controller.abort(signal.reason);
-      });
-    const forget = () => {
-      this.#goals.delete(id);
-      listener?.[Symbol.dispose]();
-    };
-    try {
-      if (!(await unlessAborted(reply, controller.signal)).accepted) throw new GoalError(this.name, "rejected");
-    } catch (error) {
-      forget();
-      // The server may yet accept a goal whose caller was told that it has failed.
-      if (error instanceof DdsError && error.code === RETCODE_TIMEOUT) this.#withdraw(goal_id, reply);
-      throw error;
-    }
-    const result = this.#resultOf(goal_id, controller.signal);
-    result.then(forget, forget);
-    return { id, result, cancel: (options) => this.#cancel(goal_id, options) };
+    return this.#send(goal, { max_wait: left, signal, onFeedback });
   }
 
   /** The results that are still awaited reject with ALREADY_DELETED. Their goals go on, unless they were canceled. */
@@ -183,6 +154,44 @@ export class ActionClient<Goal = unknown, Result = unknown, Feedback = unknown> 
     await Promise.all(this.#clients.map((client) => client.close()));
     this.#endpoints.delete(this.#feedback);
     this.#endpoints.delete(this.#status);
+  }
+
+  async #send(goal: Goal, { max_wait, signal, onFeedback }: GoalOptions<Feedback>): Promise<GoalHandle<Result>> {
+    const goal_id = { uuid: Buffer.from(randomUUID().replaceAll("-", ""), "hex") };
+    const id = textOf(goal_id);
+    const controller = new AbortController();
+    const open = { onFeedback, controller, isAccepted: false };
+    this.#goals.set(id, open);
+    const reply = this.#sendGoal.call({ goal_id, goal } as PartialInput<{ goal_id: GoalId; goal: Goal }>, { max_wait });
+    const onAbort = () => {
+      this.#withdraw(goal_id, reply);
+      controller.abort(signal?.reason);
+    };
+    signal?.addEventListener("abort", onAbort);
+    const forget = () => {
+      this.#goals.delete(id);
+      signal?.removeEventListener("abort", onAbort);
+    };
+    try {
+      open.isAccepted = (await unlessAborted(reply, controller.signal)).accepted;
+      if (!open.isAccepted) throw new GoalError(this.name, "rejected");
+    } catch (error) {
+      forget();
+      // The server may yet accept a goal whose caller was told that it has failed.
+      if (!signal?.aborted && error instanceof DdsError && error.code === RETCODE_TIMEOUT)
+        this.#withdraw(goal_id, reply);
+      throw error;
+    }
+    if (!this.#getResult.isAvailable) this.#onServerGone(open);
+    const result = this.#resultOf(goal_id, controller.signal);
+    result.then(forget, forget);
+    return { id, result, cancel: (options) => this.#cancel(goal_id, options) };
+  }
+
+  /** A request for a result that the server did not live to see would wait for the next server, without limit. */
+  #onServerGone({ isAccepted, controller }: OpenGoal<Feedback>): void {
+    const message = `The server of the action ${this.name} has left before its goal ended.`;
+    if (isAccepted) controller.abort(new DdsError(RETCODE_ERROR, message));
   }
 
   async #resultOf(goal_id: GoalId, signal: AbortSignal): Promise<Result> {

@@ -16,7 +16,7 @@ import { rosTopicName } from "../names.js";
 import type { NodeEndpoints } from "../node-endpoints.js";
 import { rosQos } from "../profiles.js";
 import { DEFAULT_CLOSE_WAIT_MS, RunningHandlers } from "../running-handlers.js";
-import { createServiceServer } from "../services/index.js";
+import { createServiceServer, type ServiceHandler } from "../services/index.js";
 import { writePartial } from "../topics/publisher.js";
 import type { CloseOptions } from "../wait-options.js";
 import type { ActionTypes } from "./action-types.js";
@@ -40,7 +40,7 @@ export interface GoalContext<Result, Feedback> {
 export type GoalHandler<Goal, Result, Feedback> = (
   goal: Goal,
   context: GoalContext<Result, Feedback>,
-) => PartialInput<Result> | Promise<PartialInput<Result>>;
+) => ReturnType<ServiceHandler<Goal, Result>>;
 
 /** The options of `createActionServer`. */
 export interface ActionServerOptions<Goal> {
@@ -184,13 +184,13 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
     };
     try {
       const result = await this.#handler(request, { id, signal, publishFeedback, abort });
-      this.#end(goal, goal.regularEnd, this.#type.result.support.create(result));
+      this.#end(goal, goal.regularEnd, this.#type.result.support.create(result as PartialInput<Result>));
     } catch (error) {
       if (error instanceof Abort) return this.#end(goal, GoalStatus.ABORTED, error.result);
       if (signal.aborted && isAbortOf(signal, error)) return this.#end(goal, goal.regularEnd);
+      this.#end(goal, GoalStatus.ABORTED);
       // ROS 2 has no place for the reason, so the client cannot be told it.
       this.#services.warn(`A goal of the action ${this.name} was aborted, because its handler threw ${String(error)}`);
-      this.#end(goal, GoalStatus.ABORTED);
     }
   };
 

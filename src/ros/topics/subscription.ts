@@ -1,4 +1,4 @@
-import { checkOptions } from "../../dcps/extension.js";
+import { checkOptions, servicesOf } from "../../dcps/extension.js";
 import type { DataReader, SampleInfo } from "../../index.js";
 import { rosTopicName } from "../names.js";
 import type { NodeEndpoints } from "../node-endpoints.js";
@@ -22,13 +22,9 @@ export class Subscription<Message> {
     readonly name: string,
     type: MessageType<Message>,
     qos: EndpointQos,
-    deliver: MessageCallback<Message>,
   ) {
     this.#endpoints = endpoints;
     this.#reader = endpoints.createReader(rosTopicName(name), type, qos);
-    this.#reader.on("data_available", (reader) => {
-      for (const { data, info } of reader.take()) if (data && !this.#isClosed) deliver(data, info);
-    });
   }
 
   /** How many publishers are matched. */
@@ -50,5 +46,15 @@ export class Subscription<Message> {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.close();
+  }
+
+  /** @internal Messages wait until this is called, so that a callback can refer to its own subscription. */
+  start(deliver: MessageCallback<Message>): void {
+    const takeAll = () => {
+      if (this.#isClosed) return;
+      for (const { data, info } of this.#reader.take()) if (data && !this.#isClosed) deliver(data, info);
+    };
+    this.#reader.on("data_available", takeAll);
+    servicesOf(this.#endpoints.participant).soon(takeAll);
   }
 }
