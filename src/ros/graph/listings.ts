@@ -1,5 +1,6 @@
 // The graph's topics, services and actions, as the names of DDS endpoints show them.
 import type { EndpointInfo } from "../../dcps/extension.js";
+import { fullTypeName } from "../types/index.js";
 
 /** A node in the graph. */
 export interface GraphNode {
@@ -36,7 +37,7 @@ interface Group {
 }
 
 export function listTopics(endpoints: readonly NamedEndpoint[]): GraphTopic[] {
-  return groupsOf(endpoints, /^rt(\/.+)$/, "_").map(({ name, types, writer, reader }) => ({
+  return groupsOf(endpoints, /^rt(\/.+)$/).map(({ name, types, writer, reader }) => ({
     name,
     types,
     publishers: writer,
@@ -45,11 +46,11 @@ export function listTopics(endpoints: readonly NamedEndpoint[]): GraphTopic[] {
 }
 
 export function listServices(endpoints: readonly NamedEndpoint[]): GraphService[] {
-  return groupsOf(endpoints, /^rq(\/.+)Request$/, "_Request_").map(asService);
+  return groupsOf(endpoints, /^rq(\/.+)Request$/, /_Request$/).map(asService);
 }
 
 export function listActions(endpoints: readonly NamedEndpoint[]): GraphService[] {
-  return groupsOf(endpoints, /^rq(\/.+)\/_action\/send_goalRequest$/, "_SendGoal_Request_").map(asService);
+  return groupsOf(endpoints, /^rq(\/.+)\/_action\/send_goalRequest$/, /_SendGoal_Request$/).map(asService);
 }
 
 /** A server reads requests, and a client writes them. */
@@ -58,22 +59,16 @@ function asService({ name, types, writer, reader }: Group): GraphService {
 }
 
 /** Groups endpoints by the name that `pattern` captures. The parts of an action are left out, as ROS 2's tools do. */
-function groupsOf(endpoints: readonly NamedEndpoint[], pattern: RegExp, typeSuffix: string): Group[] {
+function groupsOf(endpoints: readonly NamedEndpoint[], pattern: RegExp, typeSuffix = /$/): Group[] {
   const groups = new Map<string, Group>();
   for (const { role, topicName, typeName } of endpoints) {
     const name = pattern.exec(topicName)?.[1];
     if (name === undefined || name.includes("/_action/")) continue;
     const group = groups.get(name) ?? { name, types: [], writer: 0, reader: 0 };
-    const type = rosNameOf(typeName, typeSuffix);
+    const type = fullTypeName(typeName)?.replace(typeSuffix, "") ?? typeName;
     if (!group.types.includes(type)) group.types.push(type);
     group[role]++;
     groups.set(name, group);
   }
   return [...groups.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
-}
-
-/** A name that does not follow ROS 2's convention is left as it is. */
-function rosNameOf(typeName: string, suffix: string): string {
-  if (!typeName.includes("::dds_::") || !typeName.endsWith(suffix)) return typeName;
-  return typeName.slice(0, -suffix.length).replace("::dds_::", "/").replaceAll("::", "/");
 }
