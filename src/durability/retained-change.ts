@@ -2,7 +2,7 @@ import type { HeapEntry } from "../base/collections/heap.js";
 import { detach } from "../base/detach.js";
 import { propertiesOfRetained } from "../endpoint/transient/change-version.js";
 import { encodeInlineQos } from "../rtps/messages/inline-qos.js";
-import { memoryOfMetadata, withMetadata } from "../rtps/messages/sample-metadata.js";
+import { memoryOfMetadata, withHeaders } from "../rtps/messages/sample-metadata.js";
 import { type CacheChange, CHANGE_HEADER_BYTES } from "../rtps/writer/cache-change.js";
 import { BYTES_PER } from "./memory-budget.js";
 import type { ChangeHeader } from "./records.js";
@@ -75,9 +75,9 @@ export class RetainedChange implements CacheChange {
 
   get inlineQos(): Buffer {
     const { keyHash, status, lifespan, writer, writerSn, metadata } = this.header;
-    const properties = propertiesOfRetained(this.header);
-    const inline = { keyHash, status, lifespan, original: { writer, sn: writerSn }, properties };
-    return encodeInlineQos(metadata ? withMetadata(inline, metadata) : inline);
+    const properties = withHeaders(propertiesOfRetained(this.header), metadata?.headers);
+    const original = { writer, sn: writerSn };
+    return encodeInlineQos({ keyHash, status, lifespan, original, related: metadata?.related, properties });
   }
 
   get bytes(): Buffer {

@@ -4,7 +4,7 @@ import type { Peer } from "./peers.js";
 
 /** One request, from the call of `request` until its promise settles. */
 export interface Call {
-  readonly request: unknown;
+  readonly payload: Uint8Array;
   readonly headers: SampleHeaders | undefined;
   readonly instance: string | undefined;
   readonly maxWait: Duration_t;

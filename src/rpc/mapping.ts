@@ -30,13 +30,18 @@ export interface OwnGuids {
   readonly reader: string;
 }
 
+export interface SerializedRequest<Request> {
+  readonly payload: Uint8Array;
+  /** The caller's object. It is given only within the call, after which the caller may change it. */
+  readonly original: Request | undefined;
+  /** The sequence number that its sample will have. */
+  readonly sn: number;
+}
+
 export interface RequesterMapping<Request, Reply> extends ServiceTopics {
-  /** A copy that the caller cannot change. It may put off checking the request until `check` or its write. */
-  capture(request: Request): unknown;
-  /** Throws if what `capture` gave does not fit its type. */
-  check?(captured: unknown): void;
-  /** `sn` is the sequence number that the sample will have. */
-  toSample(captured: unknown, sn: number, replier: Peer, own: OwnGuids): Outgoing;
+  /** Throws if the request does not fit its type. */
+  serialize(request: Request): Uint8Array;
+  toSample(request: SerializedRequest<Request>, replier: Peer, own: OwnGuids): Outgoing;
   /** The sequence number of the request that a sample answers. Undefined if that is another requester's. */
   requestOf(sample: unknown, info: SampleInfo, replier: Peer, own: OwnGuids): number | undefined;
   toReply(sample: unknown, replier: Peer, info: SampleInfo): Reply;

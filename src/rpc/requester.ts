@@ -88,11 +88,11 @@ export class ServiceRequester<Request, Reply> {
       const { instance, max_wait: maxWait = DEFAULT_MAX_WAIT, signal, headers } = this.#check(options, REQUEST_OPTIONS);
       const waitMs = durationArgument(maxWait, "max_wait");
       if (headers !== undefined) checkRequestHeaders(headers);
-      const captured = this.mapping.capture(request);
+      const payload = this.mapping.serialize(request);
       const replier = this.#waiting.has(instance) ? undefined : this.#findReplier(instance);
-      if (!replier) this.#checkMayWait(captured);
+      if (!replier) this.#checkMayWait();
       const call: Call = {
-        request: captured,
+        payload,
         headers: headers && { ...headers },
         instance,
         maxWait,
@@ -105,7 +105,7 @@ export class ServiceRequester<Request, Reply> {
         isSettled: false,
       };
       this.#begin(call, waitMs);
-      if (replier) this.#send(call, replier);
+      if (replier) this.#send(call, replier, request);
       else this.#waiting.add(call);
     });
   }
@@ -138,8 +138,7 @@ export class ServiceRequester<Request, Reply> {
     return options;
   }
 
-  #checkMayWait(captured: unknown): void {
-    this.mapping.check?.(captured);
+  #checkMayWait(): void {
     if (this.#waiting.size < MAX_WAITING) return;
     const cause = `${MAX_WAITING} requests to ${this.#label} wait to be sent, which is all that a requester holds`;
     throw new DdsError(RETCODE_OUT_OF_RESOURCES, `${cause}. Await some before making more.`);
@@ -156,11 +155,12 @@ export class ServiceRequester<Request, Reply> {
     return this.channel.isFull ? undefined : this.#repliers.choose(instance);
   }
 
-  readonly #send = (call: Call, replier: Peer): void => {
+  readonly #send = (call: Call, replier: Peer, original?: Request): void => {
     const { channel } = this;
     try {
       call.sn = channel.nextSn;
-      channel.send(replier, this.mapping.toSample(call.request, call.sn, replier, channel.guids), call.headers);
+      const { payload, sn, headers } = call;
+      channel.send(replier, this.mapping.toSample({ payload, original, sn }, replier, channel.guids), headers);
     } catch (error) {
       this.#fail(call, error);
       return;

@@ -1,4 +1,4 @@
-import { checkArgument, checkName, copyValue } from "../dcps/extension.js";
+import { checkArgument, checkName } from "../dcps/extension.js";
 import { type Input, TypeSupport } from "../index.js";
 import {
   identityForReply,
@@ -32,9 +32,8 @@ export function requesterMappingOf<Request, Reply>(
 ): RequesterMapping<Input<Request>, Reply> {
   return {
     ...topicsOf(service),
-    capture: copyValue,
-    check: (request) => service.request.serialize(request as Input<Request>),
-    toSample: (sample) => ({ sample }),
+    serialize: (request) => service.request.serialize(request),
+    toSample: ({ original, payload }) => ({ sample: original ?? service.request.deserialize(payload) }),
     requestOf: (_sample, info, _replier, own) => relatedRequestOf(info, own),
     toReply: (sample) => sample as Reply,
   };

@@ -15,9 +15,9 @@ import type { DataWriterQos } from "../../qos/entity-qos.js";
 import { BY_SOURCE_TIMESTAMP_DESTINATIONORDER_QOS } from "../../qos/policies.js";
 import { DISPOSED, UNREGISTERED } from "../../rtps/messages/constants.js";
 import type { EntityId } from "../../rtps/messages/guid.js";
-import { encodeInlineQos, type InlineQos } from "../../rtps/messages/inline-qos.js";
+import { encodeInlineQos, type InlineQos, withRelatedIdentity } from "../../rtps/messages/inline-qos.js";
 import type { Properties } from "../../rtps/messages/parameter-list.js";
-import { type SampleMetadata, withMetadata } from "../../rtps/messages/sample-metadata.js";
+import { type SampleHeaders, type SampleMetadata, withHeaders } from "../../rtps/messages/sample-metadata.js";
 import type { PayloadKind } from "../../rtps/messages/submessages.js";
 import { BatchPool } from "../../rtps/writer/batch-pool.js";
 import type { Audience } from "../../rtps/writer/cache-change.js";
@@ -91,8 +91,9 @@ export class CacheChangeFactory implements PresentationMember {
     audience?: Audience,
   ): Promise<void> {
     const { codec, encoding, admission, deadlines } = this.parts;
-    const isUsual = !metadata && !this.#hashesKeys && !admission.presentation.isActive;
-    const inlineQos = isUsual ? this.#usualInlineQos : this.#inlineQosOfSample(sample, time, now, metadata);
+    const isUsual = !metadata?.headers && !this.#hashesKeys && !admission.presentation.isActive;
+    let inlineQos = isUsual ? this.#usualInlineQos : this.#inlineQosOfSample(sample, time, now, metadata?.headers);
+    if (metadata?.related) inlineQos = withRelatedIdentity(inlineQos, metadata.related);
     this.#encoder.begin(inlineQos);
     codec.writeSample(this.#encoder, sample, encoding);
     const id = codec.instanceKey(sample);
@@ -224,12 +225,17 @@ export class CacheChangeFactory implements PresentationMember {
     sample: unknown,
     time: Time_t | undefined,
     now: number,
-    metadata: SampleMetadata | undefined,
+    headers: SampleHeaders | undefined,
   ): Buffer {
     const instance = this.#hashesKeys ? this.lookup(sample) : undefined;
     const keyHash = this.#hashesKeys ? this.#keyHashOf(instance ?? { key: sample, keyHash: undefined }) : undefined;
-    const inline = { ...this.#commonInlineQos(time, now), lifespan: this.#lifespan, keyHash };
-    return encodeInlineQos(metadata ? withMetadata(inline, metadata) : inline);
+    const { coherentSet, properties } = this.#commonInlineQos(time, now);
+    return encodeInlineQos({
+      coherentSet,
+      properties: withHeaders(properties, headers),
+      lifespan: this.#lifespan,
+      keyHash,
+    });
   }
 
   /** The inline QoS that samples and changes of state have in common. */

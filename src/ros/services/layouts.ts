@@ -53,8 +53,8 @@ export function clientMapping<Response>(
   };
   return {
     ...topicsOf(name, type, clientId),
-    capture: (request) => serialize(type.request.support, request),
-    toSample: (payload: Uint8Array, sn, server, own) =>
+    serialize: (request) => serialize(type.request.support, request),
+    toSample: ({ payload, sn }, server, own) =>
       wantsHeader(server)
         ? { sample: withHeader(payload, headerFor(client, sn)) }
         : { sample: payload, related: { writer_guid: own.reader, sequence_number: SEQUENCE_NUMBER_UNKNOWN } },

@@ -14,6 +14,7 @@ export const END_OF_COHERENT_SET = SEQUENCE_NUMBER_UNKNOWN;
 /** Connext and Fast DDS, which had a parameter of their own for the related identity before DDS-RPC gave it one. */
 const VENDORS_WITH_OWN_RELATED_IDENTITY = [0x0101, 0x010f];
 const SENTINEL_BYTES = 4;
+const IDENTITY_BYTES = 24;
 
 /** The inline QoS parameters of a change. Most changes have none. */
 export interface InlineQos {
@@ -43,12 +44,27 @@ export function encodeInlineQos(inline: InlineQos): Buffer {
     list.begin(Pid.ORIGINAL_WRITER_INFO).hex(original.writer).sequenceNumber(original.sn).int32(Pid.SENTINEL);
   }
   if (properties) list.properties(properties);
-  if (related) {
-    // Fast DDS 2.9 reads only its own parameter. From another vendor, 2.14 stops reading at that one, so it is last.
-    list.begin(Pid.RELATED_SAMPLE_IDENTITY).hex(related.writer_guid).sequenceNumber(related.sequence_number);
-    list.begin(Pid.VENDOR_RELATED_SAMPLE_IDENTITY).hex(related.writer_guid).sequenceNumber(related.sequence_number);
-  }
-  return list.finish();
+  return related ? withRelatedIdentity(list.finish(), related) : list.finish();
+}
+
+/**
+ * Adds a related identity to what `encodeInlineQos` gave, if anything. Every reply has one, so it is written in place.
+ * Fast DDS 2.9 reads only its own parameter. From another vendor, 2.14 stops reading at that one, so it is last.
+ */
+export function withRelatedIdentity(inlineQos: Buffer | undefined, related: SampleIdentity): Buffer {
+  const first = inlineQos ? inlineQos.length - SENTINEL_BYTES : 0;
+  const second = first + 4 + IDENTITY_BYTES;
+  const end = second + 4 + IDENTITY_BYTES;
+  const bytes = Buffer.allocUnsafe(end + SENTINEL_BYTES);
+  inlineQos?.copy(bytes);
+  bytes.writeUInt16LE(IDENTITY_BYTES, bytes.writeUInt16LE(Pid.RELATED_SAMPLE_IDENTITY, first));
+  bytes.write(related.writer_guid, first + 4, "hex");
+  bytes.writeInt32LE(Math.floor(related.sequence_number / 2 ** 32), second - 8);
+  bytes.writeInt32LE(related.sequence_number | 0, second - 4);
+  bytes.copyWithin(second, first, second);
+  bytes.writeUInt16LE(Pid.VENDOR_RELATED_SAMPLE_IDENTITY, second);
+  bytes.writeUInt32LE(Pid.SENTINEL, end);
+  return bytes;
 }
 
 /** Adds a key hash to what `encodeInlineQos` gave, which may be nothing, unless that has one. */

@@ -39,11 +39,14 @@ export function memoryOfMetadata({ headers }: SampleMetadata): number {
   return 150 + (headers ? 3 * sizeOfHeaders(headers) : 0);
 }
 
-export function withMetadata(inline: InlineQos, { related, headers }: SampleMetadata): InlineQos {
-  if (!headers) return { ...inline, related };
-  const properties = new Map(inline.properties);
-  for (const [name, value] of Object.entries(headers)) properties.set(HEADER_PREFIX + name, value);
-  return { ...inline, related, properties };
+export function withHeaders(
+  properties: Properties | undefined,
+  headers: SampleHeaders | undefined,
+): Properties | undefined {
+  if (!headers) return properties;
+  const all = new Map(properties);
+  for (const [name, value] of Object.entries(headers)) all.set(HEADER_PREFIX + name, value);
+  return all;
 }
 
 /** Undefined if the writer attached nothing. */
