@@ -20,7 +20,7 @@ export function rosDomain(environment: Environment): number {
  * every interface by default. A variable that confines the node wins over those of `dcps`, and a default does not.
  */
 export function rosNetwork(environment: Environment): Network {
-  if (isLocalhostOnly(environment)) return { interface: "loopback", peers: [] };
+  if (isLocalhostOnly(environment)) return localhostNetwork(environment);
   const range = discoveryRange(environment);
   if (range === "OFF") return { interface: "loopback", multicast: false, peers: [] };
   const peers: string[] = range === "SYSTEM_DEFAULT" ? [] : (environment.ROS_STATIC_PEERS?.match(/[^;\s]+/g) ?? []);
@@ -31,6 +31,17 @@ export function rosNetwork(environment: Environment): Network {
     ...(isLocal && { multicast: false }),
     ...(peers.length > 0 && !environment.DCPS_PEERS?.trim() && { peers }),
   };
+}
+
+/**
+ * Up to Humble, a localhost-only node has only the loopback. From Iron on, it has the discovery range LOCALHOST: under
+ * rmw_cyclonedds it then announces only its address on a real interface, which the loopback does not reach.
+ */
+function localhostNetwork(environment: Environment): Network {
+  // The names of the releases are in alphabetical order.
+  const isIronOrLater = (environment.ROS_DISTRO?.trim().toLowerCase() ?? "") >= "iron";
+  if (!isIronOrLater || environment.DCPS_INTERFACE?.trim()) return { interface: "loopback", peers: [] };
+  return { interface: "all", multicast: false, peers: ["127.0.0.1"] };
 }
 
 /** rcl takes anything but `1` for no. Whoever wrote `true` did not mean the node to reach the network. */

@@ -49,6 +49,14 @@ describe("the environment", () => {
       { ROS_LOCALHOST_ONLY: "1", DCPS_INTERFACE: "eth0", ROS_STATIC_PEERS: "a" },
       { domain: 0, interface: "loopback", peers: [] },
     ],
+    [
+      { ROS_LOCALHOST_ONLY: "1", ROS_DISTRO: "humble" },
+      { domain: 0, interface: "loopback", peers: [] },
+    ],
+    [
+      { ROS_LOCALHOST_ONLY: "1", ROS_DISTRO: "jazzy", ROS_STATIC_PEERS: "a" },
+      { domain: 0, interface: "all", multicast: false, peers: ["127.0.0.1"] },
+    ],
     [{ ROS_STATIC_PEERS: "a; 10.0.0.7;" }, { domain: 0, interface: "all", peers: ["a", "10.0.0.7"] }],
     [
       { ROS_AUTOMATIC_DISCOVERY_RANGE: "LOCALHOST" },
