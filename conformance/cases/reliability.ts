@@ -67,18 +67,14 @@ export const reliability = about("reliability", [
         await write(writer, `a${value}`);
         await t.pass(2);
       }
-      // A HEARTBEAT may overtake the last sample too, so the mark of the end is repeated.
-      await t.repeat(
-        () => write(writer, "a31"),
-        () => reader.read().at(-1)?.data?.value === 31,
-      );
+      await t.until(() => reader.read().at(-1)?.data?.value === 30);
       await t.quiet();
       const values = reader.take().map(({ data }) => found(data).value);
       equal(
         values,
         values.toSorted((a, b) => a - b),
       );
-      ensure(values.filter((value) => value >= 1 && value <= 30).length < 30, "some samples to be overtaken");
+      ensure(values.filter(Boolean).length < 30, "some samples to be overtaken");
     },
     { jitter: 60 },
   ),

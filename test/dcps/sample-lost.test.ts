@@ -163,3 +163,17 @@ test("a sample over the reader's size limit is acknowledged, and reported at the
   expect(reader.take().map(({ data }) => data.seq)).toEqual([1]);
   expect([reader.get_sample_lost_status().total_count, reader.discardedCount]).toEqual([1, 1]);
 });
+
+test("a best-effort sample that only HEARTBEATs overtake is not lost", async () => {
+  const { network, writer, reader } = await matchedPair({
+    network: { seed: 5, latency: milliseconds(5), jitter: milliseconds(60) },
+    writer: { reliability: { kind: dds.BEST_EFFORT_RELIABILITY_QOS } },
+  });
+  const taken = [];
+  for (let seq = 0; seq < 100; seq++) {
+    await writer.write({ id: 1, seq });
+    await network.run_for(milliseconds(300));
+    taken.push(...reader.take());
+  }
+  expect([taken.length, reader.get_sample_lost_status().total_count]).toEqual([100, 0]);
+});

@@ -363,8 +363,20 @@ export class ReaderProxy implements DataSender {
     // Once the reader knows where the history ends, naming all of it would only make it request what is in flight.
     const namesHistory = !(this.isReady && traits.remembersEndOfHistory);
     const last = Math.max(nextUnsent - 1, namesHistory ? lastHistoricalSn : 0);
-    const first = reliable ? Math.max(this.writer.cache.firstSn, durable ? 1 : lastHistoricalSn + 1) : nextUnsent;
+    const first = reliable
+      ? Math.max(this.writer.cache.firstSn, durable ? 1 : lastHistoricalSn + 1)
+      : this.#firstThatMayArrive();
     return writeHeartbeat(out, this.#ids, Math.min(first, last + 1), last, flags);
+  }
+
+  /**
+   * A best-effort reader gives up the changes before a HEARTBEAT's first. That HEARTBEAT may overtake a datagram, so a
+   * change is left out only once an earlier HEARTBEAT after it has been answered.
+   */
+  #firstThatMayArrive(): number {
+    const { nextUnsent, lastHistoricalSn } = this.#sender;
+    if (!this.isReady || !this.#sendsAckNacks || this.attributes.flow.isLosslessWhileConnected) return nextUnsent;
+    return Math.min(nextUnsent, Math.max(this.#inFlight.drainedThrough, lastHistoricalSn) + 1);
   }
 
   /** Writes a HEARTBEAT that draws an ACKNACK, and starts waiting for that. */
