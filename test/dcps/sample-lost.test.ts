@@ -5,6 +5,7 @@ import { loadTypes } from "dcps/codegen";
 import { SimulatedNetwork } from "dcps/testing";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { join, LOSSLESS, matchedPair, range, takeData, takeSeqs } from "../support/simulation.js";
+import { Id, submessagesOf } from "../support/submessages.js";
 import { BlobTypeSupport } from "../support/types.js";
 
 const lostBy = (reader) => reader.get_sample_lost_status().total_count;
@@ -164,16 +165,21 @@ test("a sample over the reader's size limit is acknowledged, and reported at the
   expect([reader.get_sample_lost_status().total_count, reader.discardedCount]).toEqual([1, 1]);
 });
 
-test("a best-effort sample that only HEARTBEATs overtake is not lost", async () => {
-  const { network, writer, reader } = await matchedPair({
-    network: { seed: 5, latency: milliseconds(5), jitter: milliseconds(60) },
+test.each([
+  ["is not lost to a HEARTBEAT that overtakes it", true],
+  ["that never comes is counted as lost", false],
+])("a last best-effort sample %s", async (_, arrives) => {
+  const { network, b, writer, reader } = await matchedPair({
+    network: { latency: milliseconds(5) },
     writer: { reliability: { kind: dds.BEST_EFFORT_RELIABILITY_QOS } },
   });
-  const taken = [];
-  for (let seq = 0; seq < 100; seq++) {
-    await writer.write({ id: 1, seq });
-    await network.run_for(milliseconds(300));
-    taken.push(...reader.take());
-  }
-  expect([taken.length, reader.get_sample_lost_status().total_count]).toEqual([100, 0]);
+  const sent = [];
+  network.observe(({ bytes }) => sent.push({ bytes, ids: submessagesOf(bytes).map(([id]) => id) }));
+  network.drop_next();
+  await writer.write({ id: 1, seq: 7 });
+  await network.run_until(() => sent.some(({ ids }) => ids.includes(Id.ACKNACK)));
+  expect(sent[0].ids).toContain(Id.DATA);
+  if (arrives) network.inject(b.participant, sent[0].bytes);
+  await network.run_for(seconds(2));
+  expect([takeSeqs(reader), reader.get_sample_lost_status().total_count]).toEqual(arrives ? [[7], 0] : [[], 1]);
 });
