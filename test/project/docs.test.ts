@@ -18,6 +18,9 @@ function place(folder, path, text) {
   writeFileSync(join(folder, path), text);
 }
 
+/** A ROS 2 node would otherwise join the network of whoever runs the tests. */
+const LOOPBACK_ONLY = { ...process.env, ROS_LOCALHOST_ONLY: "1", ROS_DISTRO: "" };
+
 /** A folder with the page's named blocks as files, and its IDL compiled. It is inside the checkout, where "dcps" resolves. */
 async function folderFor(blocks) {
   mkdirSync(join(ROOT, "generated"), { recursive: true });
@@ -46,7 +49,7 @@ describe.each(PAGES)("%s", (page) => {
     test(`example ${index + 1} runs`, async () => {
       const cwd = await folderFor(blocks);
       writeFileSync(join(cwd, "example.js"), text);
-      const { code, errors } = await startProgram(["example.js"], { cwd }).ended;
+      const { code, errors } = await startProgram(["example.js"], { cwd, env: LOOPBACK_ONLY }).ended;
       expect(code, errors).toBe(0);
     });
   }

@@ -1,6 +1,6 @@
 import { seconds } from "dcps";
 import { expect, test } from "vitest";
-import { errorsOf, startNodes } from "./nodes.js";
+import { errorsOf, startNodes } from "../../ros/nodes.js";
 
 const SERVICES = {
   get_parameters: "GetParameters",

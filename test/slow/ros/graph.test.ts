@@ -3,11 +3,11 @@ import { seconds } from "dcps";
 import { loadTypes } from "dcps/codegen";
 import { rosQos } from "dcps/ros";
 import { describe, expect, test } from "vitest";
-import { graphType } from "../../src/ros/graph/graph-type.js";
-import { takeData } from "../support/simulation.js";
-import { STRING, startNodes } from "./nodes.js";
+import { graphType } from "../../../src/ros/graph/graph-type.js";
+import { STRING, startNodes } from "../../ros/nodes.js";
+import { takeData } from "../../support/simulation.js";
 
-const fixture = (name) => new URL(`fixtures/${name}`, import.meta.url);
+const fixture = (name) => new URL(`../../ros/fixtures/${name}`, import.meta.url);
 const CAPTURES = JSON.parse(readFileSync(fixture("graph-messages.json"), "utf8"));
 const HASH = "typehash=RIHS01_91a0593bacdcc50ea9bdcf849a938b128412cc1ea821245c663bcd26f83c295e;";
 

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { milliseconds, seconds } from "dcps";
 import { GoalError, rosType } from "dcps/ros";
 import { describe, expect, test, vi } from "vitest";
-import { range } from "../support/simulation.js";
-import { errorsOf, startNodes } from "./nodes.js";
+import { errorsOf, startNodes } from "../../ros/nodes.js";
+import { range } from "../../support/simulation.js";
 
 const FIBONACCI = "example_interfaces/action/Fibonacci";
 const [UNKNOWN, ACCEPTED, EXECUTING, CANCELING, SUCCEEDED, CANCELED] = range(6);
