@@ -209,7 +209,7 @@ export class ActionClient<Goal = unknown, Result = unknown, Feedback = unknown> 
   /** Cancels a goal that no one waits for any more. A server can cancel it only once it has replied. */
   #withdraw(goal_id: GoalId, reply: Promise<unknown>): void {
     // The caller has had its error, and has no use for a second.
-    const done = reply.finally(() => this.#cancel(goal_id)).catch(() => {});
+    const done = reply.finally(() => this.#cancelGoal.isAvailable && this.#cancel(goal_id)).catch(() => {});
     // Both this client's close and its node's wait for it.
     for (const handlers of [this.#cancellations, this.#callbacks]) handlers.run(() => done);
   }
