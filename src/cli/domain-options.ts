@@ -14,7 +14,7 @@ export interface DomainFlags {
   readonly advertise?: string;
   readonly secretKeyFile?: string;
   readonly allowedKey?: string[];
-  /** No option sets this. It holds the fields that ROS 2's variables set. */
+  /** No option sets this. It holds the settings of a command that joins as a ROS 2 node does. */
   readonly network?: PartialQos<NetworkQosPolicy>;
 }
 
@@ -35,12 +35,12 @@ export function addDomainOptions(command: Command): Command {
   return command
     .option(
       "-d, --domain <id>",
-      "the domain to join (default: 0, or ROS_DOMAIN_ID where that applies)",
+      "the domain to join (default: 0, or ROS_DOMAIN_ID for ROS 2)",
       wholeNumber(0, LAST_DOMAIN_ID),
     )
     .option(
       "--interface <name>",
-      'a name, an address or "all"; may be repeated (default: DCPS_INTERFACE, else loopback)',
+      'a name, an address or "all"; may be repeated (default: DCPS_INTERFACE, else loopback, or all for ROS 2)',
       addInterfaces,
     )
     .option(

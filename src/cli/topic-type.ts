@@ -1,25 +1,19 @@
 import type { Command } from "commander";
 import { escapeControls } from "../base/escape.js";
 import { outlivesWriter } from "../endpoint/transient/service-protocol.js";
-import { DdsError, seconds, type Topic, type TypeSupport } from "../index.js";
-import { fullTypeName, type MessageType, messageTypeOf, resolveMessage } from "../ros/types/index.js";
+import type { Topic, TypeSupport } from "../index.js";
+import { fullTypeName, resolveMessage } from "../ros/types/index.js";
 import { CommandFailure } from "./command-failure.js";
+import { adviseIdl, announcedTypeNames, discoverType, type TopicType, withRosHash } from "./discover-type.js";
 import type { DomainSnapshot } from "./domain-snapshot.js";
-import { explainAbsence } from "./explain-absence.js";
 import { addIdlOptions, compileOptionsOf, type IdlFlags, typesIn, typesNamed } from "./idl-options.js";
-import { announcedHashOf } from "./ros/announced-hash.js";
-import { checkDefinition } from "./ros/other-definitions.js";
-import { rosNameOf, rosTypeNameOf } from "./ros/ros-names.js";
-import { describesType, standardTypeOf } from "./ros/standard-type.js";
+import { rosTypeNameOf } from "./ros/ros-names.js";
 
 /** What `addTypeOptions` adds to a command's flags. */
 export interface TypeFlags extends IdlFlags {
   readonly idl?: string;
   readonly type?: string;
 }
-
-/** How long a participant that uses the topic may take to reply to a type lookup. */
-const LOOKUP_TIME = seconds(5);
 
 export function addTypeOptions(command: Command): Command {
   command
@@ -45,7 +39,8 @@ const namesOf = (types: readonly TypeSupport[]) =>
 /** The types in the `--idl` file that `--type` allows, or else the standard one that it names. Undefined with neither. */
 export async function loadGivenTypes(flags: TypeFlags): Promise<TypeSupport[] | undefined> {
   const { idl, type } = flags;
-  if (idl === undefined) return type === undefined ? undefined : [(await resolveMessage(type)).support];
+  if (idl === undefined)
+    return type === undefined ? undefined : [(await resolveMessage(type).catch(adviseIdl)).support];
   const { loadTypes } = await import("../../codegen/index.js");
   const types = typesIn(await loadTypes(idl, compileOptionsOf(flags)));
   if (types.length === 0) throw new CommandFailure(`${idl} has no struct or union.`);
@@ -66,60 +61,6 @@ function outermost(types: readonly TypeSupport[]): TypeSupport | undefined {
   const parts = new Set(types.flatMap(({ json_schema }) => Object.keys(json_schema.definitions ?? {})));
   const wholes = types.filter((type) => !parts.has(type.get_type_name().replaceAll("::", ".")));
   return wholes.length === 1 ? wholes[0] : undefined;
-}
-
-/** The names that other participants have announced for the topic's type. */
-function announcedTypeNames(snapshot: DomainSnapshot, topic: string): string[] {
-  return [...(snapshot.byTopic().get(topic)?.typeNames ?? [])];
-}
-
-export interface TopicType {
-  readonly type: TypeSupport;
-  /** The type's name and hash in ROS 2, if the topic and the type are of ROS 2. */
-  readonly ros?: Pick<MessageType, "name" | "hash">;
-}
-
-/** The standard type of ROS 2 that the topic has, or else the type that its participants describe. */
-export async function discoverType(snapshot: DomainSnapshot, topic: string, stop: AbortSignal): Promise<TopicType> {
-  const [typeName] = announcedTypeNames(snapshot, topic);
-  if (typeName === undefined) {
-    const hint = /^(rt)?\//.test(topic) ? " For pub, --type names the type of a new topic." : "";
-    throw new CommandFailure(escapeControls(explainAbsence(snapshot, "writer or reader", topic) + hint));
-  }
-  // The name of a request or a reply does not tell its layout, which depends on the middleware.
-  const name = topic.startsWith("rt/") && rosTypeNameOf(typeName);
-  if (!name) return { type: await lookUpType(snapshot, topic, stop) };
-  const endpoints = [...snapshot.endpointsOf(topic), ...snapshot.observersOf(topic)];
-  const standard = await standardTypeOf(endpoints);
-  if (standard) {
-    checkDefinition(snapshot, endpoints, standard);
-    return { type: standard.support, ros: standard };
-  }
-  const describer = endpoints.find(describesType);
-  if (endpoints.length > 0 && !describer) {
-    const problem = `${name} is not a standard message, and ROS 2 describes no type on the network.`;
-    throw new CommandFailure(`${problem} For echo and pub, give its .msg file or package folder with --idl.`);
-  }
-  const hash = describer && announcedHashOf(describer);
-  const type = await lookUpType(snapshot, topic, stop);
-  return hash ? { type, ros: { name, hash } } : withRosHash(topic, type);
-}
-
-function lookUpType(snapshot: DomainSnapshot, topic: string, stop: AbortSignal): Promise<TypeSupport> {
-  return snapshot.participant.find_type(topic, LOOKUP_TIME, stop).catch((error) => {
-    throw error instanceof DdsError ? new CommandFailure(`${error.message} For echo and pub, give --idl FILE.`) : error;
-  });
-}
-
-function withRosHash(topic: string, type: TypeSupport): TopicType {
-  if (!rosNameOf(topic) || !rosTypeNameOf(type.get_type_name())) return { type };
-  try {
-    return { type, ros: messageTypeOf(type) };
-  } catch (error) {
-    // IDL can give a name of ROS 2 to a type that ROS 2 has no hash for, such as one with a union.
-    if (error instanceof DdsError) return { type };
-    throw error;
-  }
 }
 
 /** Creates the topic, with the one of `givenTypes` that others use for it. With none given, it discovers the type. */

@@ -1,5 +1,5 @@
 import { seconds } from "dcps";
-import { rosType } from "dcps/ros";
+import { createNode, rosType } from "dcps/ros";
 import { SimulatedNetwork } from "dcps/testing";
 import { expect, test } from "vitest";
 import { listAsJson, listAsText } from "../../src/cli/commands/ls/listing.js";
@@ -27,7 +27,7 @@ async function rosDomain(talkerName = "talker") {
     await Promise.all([talker.announce(), listener.announce()]);
     await network.run_for(seconds(1));
   };
-  return { join, talker, listener, snapshot, settle };
+  return { factory: network.factory, join, talker, listener, snapshot, settle };
 }
 
 test("ls names the nodes of both sizes of GID, and shows services and actions as such", async () => {
@@ -95,6 +95,18 @@ test("why is quiet on healthy nodes, and on a replier with no requester", async 
   expect((await diagnose(snapshot, "/unheard")).notes).toEqual(['"rt/unheard", in ROS "/unheard", has no reader.']);
   expect((await diagnose(snapshot, "/fibonacci")).notes).toEqual(['The action "/fibonacci" has no client.']);
   expect((await diagnose(snapshot, "/unherd")).notes).toEqual([expect.stringMatching(/Did you mean "\/unheard"/)]);
+});
+
+test("nodes of dcps are listed, and are healthy beside those of both releases", async () => {
+  const { factory, snapshot, settle } = await rosDomain();
+  const [server, client] = [await createNode("server", { factory }), await createNode("client", { factory })];
+  await server.createService(SET_BOOL, "arm", () => ({}));
+  await client.createClient(SET_BOOL, "arm");
+  // A match counts as unacknowledged only after a second.
+  for (let second = 0; second < 3; second++) await settle();
+  expect(listAsText(snapshot).join("\n")).toMatch(/^\/arm .* \/server +\/client$/m);
+  expect(snapshot.rosGraph.isComplete).toBe(true);
+  expect(await diagnose(snapshot, undefined)).toEqual({ matched: 2, mismatched: [], notes: [] });
 });
 
 test("similar names are a mismatch between two nodes, and not within one", async () => {
@@ -168,8 +180,11 @@ test("the definition of a standard type is that of the peer's release", async ()
 const SOURCED = { ROS_DOMAIN_ID: "7", ROS_LOCALHOST_ONLY: "0" };
 
 test.each([
-  ["/chatter", {}, {}, [0, undefined]],
-  ["/chatter", {}, { ROS_DOMAIN_ID: " 7\n" }, [7, undefined]],
+  ["/chatter", {}, {}, [0, "all"]],
+  [undefined, {}, {}, [undefined, undefined]],
+  ["rt/chatter", {}, {}, [undefined, undefined]],
+  ["/chatter", {}, { ROS_LOCALHOST_ONLY: "1" }, [0, "loopback"]],
+  [undefined, {}, { ROS_DOMAIN_ID: " 7\n" }, [7, "all"]],
   ["/chatter", {}, SOURCED, [7, "all"]],
   ["rt/chatter", {}, SOURCED, [7, "all"]],
   [undefined, {}, { ...SOURCED, ROS_LOCALHOST_ONLY: "1" }, [7, "loopback"]],

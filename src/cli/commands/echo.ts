@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { Sample, TopicDescription } from "../../index.js";
+import type { TopicType } from "../discover-type.js";
 import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { DomainSnapshot } from "../domain-snapshot.js";
 import { explainAbsence } from "../explain-absence.js";
@@ -10,7 +11,7 @@ import { ignoreOtherDefinitions } from "../ros/other-definitions.js";
 import { withRosEnvironment } from "../ros/ros-environment.js";
 import { meaningsOf, resolveTopicName } from "../topic-name.js";
 import { TopicObserver } from "../topic-observer.js";
-import { addTypeOptions, loadGivenTypes, openTopic, type TopicType, type TypeFlags } from "../topic-type.js";
+import { addTypeOptions, loadGivenTypes, openTopic, type TypeFlags } from "../topic-type.js";
 import { ignoreAbort, untilStopped, withObserver } from "../with-participant.js";
 import { OutputQueue } from "./echo/output-queue.js";
 

@@ -1,8 +1,10 @@
 import type { Command } from "commander";
+import { escapeControls } from "../../base/escape.js";
 import { seconds } from "../../index.js";
 import { CommandFailure, EXIT_FAILURE } from "../command-failure.js";
 import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { DomainSnapshot } from "../domain-snapshot.js";
+import { explainAbsence } from "../explain-absence.js";
 import { parseSeconds } from "../option-values.js";
 import { plural, printMessage } from "../output.js";
 import { userDataWithHash } from "../ros/announced-hash.js";
@@ -50,6 +52,10 @@ async function run(givenName: string, json: string | undefined, flags: Flags): P
     const joinedAt = performance.now();
     if (givenTypes?.length !== 1) await snapshot.until(() => isAnnounced(snapshot, givenName), flags.wait, stop);
     await waitForDiscovery(snapshot, FIRST_DISCOVERY_SECONDS, stop);
+    if (!givenTypes && !isAnnounced(snapshot, givenName)) {
+      const remedy = "For a new topic, give --idl, or name a standard type of ROS 2 with --type.";
+      throw new CommandFailure(escapeControls(`${explainAbsence(snapshot, "writer or reader", givenName)} ${remedy}`));
+    }
     const name = await resolveTopicName(snapshot, givenName, givenTypes, stop);
     const { topic, type, ros } = await openTopic(snapshot, name, givenTypes, stop);
     const { group, endpoint } = qosFor(name);

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
+import { discoverType } from "../discover-type.js";
 import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { DomainSnapshot } from "../domain-snapshot.js";
 import { parseSeconds } from "../option-values.js";
 import { print } from "../output.js";
 import { withRosEnvironment } from "../ros/ros-environment.js";
 import { isAnnounced, resolveTopicName } from "../topic-name.js";
-import { discoverType } from "../topic-type.js";
 import { withObserver } from "../with-participant.js";
 
 interface Flags extends DomainFlags {

@@ -3,24 +3,24 @@ import { rosDomain, rosNetwork } from "../../ros/environment.js";
 import type { DomainFlags } from "../domain-options.js";
 import { rosNameOf } from "./ros-names.js";
 
-const NETWORK_VARIABLES = ["ROS_LOCALHOST_ONLY", "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_STATIC_PEERS"];
+const ROS_VARIABLES = ["ROS_DOMAIN_ID", "ROS_LOCALHOST_ONLY", "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_STATIC_PEERS"];
 
 /**
- * Takes from ROS 2's variables what the options and the variables of `dcps` leave open. They do not apply to a topic
- * that is not of ROS 2, since every shell that has ROS 2 set up has some of them.
+ * Has a command that is meant for ROS 2 join as a node does, where the options and the variables of `dcps` leave that
+ * open. Loopback would not do: on a host with another interface, ROS 2 announces only that one.
  */
 export function withRosEnvironment(
   flags: DomainFlags,
   topic: string | undefined,
   environment: Environment = process.env,
 ): DomainFlags {
-  if (topic !== undefined && !topic.startsWith("/") && !rosNameOf(topic)) return flags;
   const isSet = (name: string) => environment[name]?.trim();
+  const mayBeOfRos = topic === undefined || rosNameOf(topic) !== undefined;
+  if (!topic?.startsWith("/") && !(mayBeOfRos && ROS_VARIABLES.some(isSet))) return flags;
   const hasOwnNetwork = flags.interface || flags.peer || ["DCPS_INTERFACE", "DCPS_PEERS"].some(isSet);
   return {
     ...flags,
     domain: flags.domain ?? rosDomain(environment),
-    // With none of these variables, the command keeps to loopback, where a node would take every interface.
-    network: !hasOwnNetwork && NETWORK_VARIABLES.some(isSet) ? rosNetwork(environment) : undefined,
+    network: hasOwnNetwork ? undefined : rosNetwork(environment),
   };
 }

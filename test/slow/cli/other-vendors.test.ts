@@ -13,6 +13,7 @@ import {
   Program,
   readSources,
   SOURCES,
+  twoHosts,
   VENDORS,
   VendorProgram,
 } from "../interop/peer.js";
@@ -90,6 +91,15 @@ test.for([
   expect(stdout.match(/^ {2}\w+:/gm)).toEqual([`  ${cause}:`]);
 });
 
+test("why names the middleware between a service of Cyclone DDS and a client of Fast DDS", async (context) => {
+  const { dcps, peer } = start(context);
+  const requests = { type: "String", topic: "rq/armRequest" };
+  await Promise.all([peer(CYCLONE, "reader", requests), peer(FAST, "writer", requests)]);
+  const { code, stdout } = await dcps(["why", "/arm", "--wait", 2]).ended;
+  expect(stdout).toMatch(/^rq\/armRequest, in ROS the service \/arm: .*\n {2}middleware: .*RMW_IMPLEMENTATION/);
+  expect(code).toBe(1);
+});
+
 test("why finds nothing wrong between two Cyclone programs that match", async (context) => {
   const { dcps, peer } = start(context);
   await peer(CYCLONE, "writer");
@@ -122,10 +132,12 @@ test("Fast DDS 2.9 describes no type, so echo asks for the IDL and then works", 
   expect(parseLines(stdout)).toEqual([{ name: "a", value: 7, payload: "" }]);
 });
 
-test("ls tells Fast DDS processes apart, and echo and pub need no IDL for a standard type of ROS 2", async (context) => {
-  const { dcps, peer } = start(context);
+test("echo and pub need no flags for ROS 2 on another host, and ls tells Fast DDS processes apart", async (context) => {
+  const [near, far] = twoHosts(context);
+  const { dcps } = onDomain(0, context, near.host);
   const chatter = { type: "String", topic: "rt/chatter", durability: "transient_local" };
-  const [writer, reader] = [await peer(FAST, "writer", chatter), await peer(FAST, "reader", chatter)];
+  const [writer, reader] = [far.start(FAST), far.start(FAST)];
+  await Promise.all([writer.create("writer", chatter), reader.create("reader", chatter)]);
   expect(await dcps(["pub", "/chatter", '{"data":"hello"}', "--wait", 30]).ended).toMatchObject({
     code: 0,
     stderr: "",
@@ -133,7 +145,7 @@ test("ls tells Fast DDS processes apart, and echo and pub need no IDL for a stan
   expect(await reader.awaitEvents("sample")).toMatchObject([{ key: "hello" }]);
   await writer.send("write world 0 0");
   expect((await dcps(["echo", "/chatter", "--count", 1]).ended).stdout).toBe('{"data":"world"}\n');
-  const { stdout } = await dcps(["ls", "--wait", 2]).ended;
+  const { stdout } = await dcps(["ls", "--interface", "all", "--wait", 2]).ended;
   for (const { child } of [writer, reader])
     expect(stdout).toContain(`RTPSParticipant@${hostname()} pid ${child.pid} [`);
 });

@@ -11,11 +11,17 @@ import { takeData } from "../../support/simulation.js";
 const SUCCESS = { code: 0, stdout: "", stderr: "" };
 const textOf = ({ user_data }) => Buffer.from(user_data.value).toString();
 
+/** A name of ROS 2 would take a command to every interface. */
+function onLoopback(domain, context) {
+  const { dcps, join } = onDomain(domain, context);
+  return { join, dcps: (args) => dcps([...args, "--interface", "loopback"]) };
+}
+
 test("pub and echo take a name of ROS and a standard type, and send its hash", async (context) => {
-  const { dcps, join } = onDomain(44, context);
+  const { dcps, join } = onLoopback(44, context);
   const { participant, reader: createReader, writer: createWriter } = await join();
   const pose = await rosType("geometry_msgs/msg/Pose");
-  const reader = createReader(rosEndpoint("rt/pose", pose, { profile: "transient_local" }));
+  const reader = createReader(rosEndpoint("rt/pose", pose, { profile: "transient_local", hash: null }));
   const pub = dcps(["pub", "/pose", "--wait", 30]);
   pub.child.stdin.write('{"position":{"x":1}}\n');
   const orientation = { x: 0, y: 0, z: 0, w: 1 };
@@ -36,7 +42,7 @@ test("pub and echo take a name of ROS and a standard type, and send its hash", a
 });
 
 test("pub names the type of a topic that no one has, and a waiting echo gets the sample", async (context) => {
-  const { dcps } = onDomain(45, context);
+  const { dcps } = onLoopback(45, context);
   const echo = dcps(["echo", "/chatter", "--count", 1]);
   const pub = dcps(["pub", "/chatter", '{"data":"hello"}', "--type", "std_msgs/msg/String", "--wait", 30]);
   expect(await pub.ended).toEqual(SUCCESS);
@@ -44,7 +50,7 @@ test("pub names the type of a topic that no one has, and a waiting echo gets the
 });
 
 test("a DDS topic of exactly the given name comes before that of ROS", async (context) => {
-  const { dcps, join } = onDomain(46, context);
+  const { dcps, join } = onLoopback(46, context);
   const { writer } = await join();
   writer(rosEndpoint("rt/chatter", STRING));
   writer({ topic: "/chatter" });
@@ -55,7 +61,7 @@ test("a DDS topic of exactly the given name comes before that of ROS", async (co
 });
 
 test("a package folder gives the type, and one with another hash is refused", async (context) => {
-  const { dcps, join } = onDomain(47, context);
+  const { dcps, join } = onLoopback(47, context);
   const directory = mkdtempSync(`${tmpdir()}/dcps-cli-`);
   context.onTestFinished(() => rmSync(directory, { recursive: true }));
   const folder = `${directory}/robot_msgs`;
