@@ -79,6 +79,11 @@ export function nextSequenceNumberOf(writer: DataWriter): number {
   return implOf(writer).admission.nextSn;
 }
 
+/** The last change that a reliable reader has acknowledged, or 0 if it is not matched. */
+export function acknowledgedBy(writer: DataWriter, reader: string): number {
+  return (writer.impl?.admission.writer.matchedReaders.get(reader)?.neededFrom ?? 1) - 1;
+}
+
 /** Whether the writer holds `max_cache_bytes`, so that a write is waiting for room. */
 export function isWriterFull(writer: DataWriter): boolean {
   return (writer.impl?.admission.blocked.size ?? 0) > 0;

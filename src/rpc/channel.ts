@@ -1,4 +1,5 @@
 import {
+  acknowledgedBy,
   adviseOnMatch,
   enableAsPair,
   excludeFromUndelivered,
@@ -108,6 +109,10 @@ export class Channel {
   get isFull(): boolean {
     this.#wasFull ||= isWriterFull(this.writer);
     return this.#wasFull;
+  }
+
+  hasAcknowledged({ readers }: Peer, sn: number): boolean {
+    return readers.some(({ guid }) => acknowledgedBy(this.writer, guid) >= sn);
   }
 
   /** Throws if the sample does not fit its type. */

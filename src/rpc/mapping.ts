@@ -39,6 +39,8 @@ export interface SerializedRequest<Request> {
 }
 
 export interface RequesterMapping<Request, Reply> extends ServiceTopics {
+  /** Whether all requests go to the newest replier, rather than being shared. */
+  readonly expectsOneReplier: boolean;
   /** Throws if the request does not fit its type. */
   serialize(request: Request): Uint8Array;
   toSample(request: SerializedRequest<Request>, replier: Peer, own: OwnGuids): Outgoing;

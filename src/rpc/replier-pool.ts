@@ -9,18 +9,27 @@ import type { Peer } from "./peers.js";
  */
 const HEARTBEAT_WAIT_MS = 1000;
 
+export interface PoolSettings {
+  capacityOf(replier: Peer): number;
+  /** Whether the service is meant to have one replier. */
+  readonly expectsOne: boolean;
+}
+
 /** The repliers that a requester can send to, and the calls that each has yet to answer. */
 export class ReplierPool {
   /** By sequence number. A replier is here from its first call until it is gone. */
   readonly #sent = new Map<Peer, Map<number, Call>>();
   readonly #closing = new WeakSet<Peer>();
+  /** For each replier, a call that was given up, and that it may not have acknowledged. */
+  readonly #unheardSn = new Map<Peer, number>();
   readonly #timer: Timer;
+  /** Oldest first. */
   #ready: Peer[] = [];
   #turn = 0;
 
   constructor(
     private readonly channel: Channel,
-    private readonly capacityOf: (replier: Peer) => number,
+    private readonly settings: PoolSettings,
     onTimer: () => void,
   ) {
     this.#timer = channel.services.createTimer(onTimer);
@@ -34,18 +43,19 @@ export class ReplierPool {
     return [...new Set(this.#ready.flatMap(({ instanceName }) => instanceName ?? []))].sort();
   }
 
-  /** Of those that have room, the one with the fewest calls. So one that is slow or dead is sent few. */
+  /** Undefined if the replier that should have the call has no room for it, or if there is none. */
   choose(instance: string | undefined): Peer | undefined {
-    const ready = this.#ready;
-    let [best, fewest]: [Peer | undefined, number] = [undefined, Infinity];
-    this.#turn = (this.#turn + 1) % (ready.length || 1);
-    for (let index = 0; index < ready.length; index++) {
-      const replier = ready[(this.#turn + index) % ready.length] as Peer;
-      const count = this.#sent.get(replier)?.size ?? 0;
-      if (count < fewest && serves(replier, instance) && count < this.capacityOf(replier))
-        [best, fewest] = [replier, count];
-    }
-    return best;
+    const serving = instance === undefined ? this.#ready : this.#ready.filter((replier) => serves(replier, instance));
+    const responsive = this.#unheardSn.size > 0 ? serving.filter((replier) => !this.#isSilent(replier)) : serving;
+    const candidates = responsive.length > 0 ? responsive : serving;
+    // Where there should be only one, an older one has most likely died, and its lease has yet to end.
+    const chosen = instance !== undefined || this.settings.expectsOne ? candidates.at(-1) : this.#leastBusy(candidates);
+    return chosen && this.#countOf(chosen) < this.settings.capacityOf(chosen) ? chosen : undefined;
+  }
+
+  /** Call this for a call that is given up. If its replier has not even acknowledged it, others are preferred until it has. */
+  onGivenUp(replier: Peer, { sn }: Call): void {
+    if (!this.#isSilent(replier)) this.#unheardSn.set(replier, sn);
   }
 
   add(replier: Peer, call: Call): void {
@@ -75,6 +85,7 @@ export class ReplierPool {
 
   onGone(replier: Peer): void {
     this.#sent.delete(replier);
+    this.#unheardSn.delete(replier);
     this.update();
   }
 
@@ -95,6 +106,25 @@ export class ReplierPool {
   close(): void {
     this.#timer.cancel();
     this.#ready = [];
+  }
+
+  /** So a replier that is slow or dead is sent few calls. Those that are equally busy take turns. */
+  #leastBusy(repliers: readonly Peer[]): Peer | undefined {
+    this.#turn = (this.#turn + 1) % (repliers.length || 1);
+    let best = repliers[this.#turn];
+    for (const replier of repliers) if (best && this.#countOf(replier) < this.#countOf(best)) best = replier;
+    return best;
+  }
+
+  #countOf(replier: Peer): number {
+    return this.#sent.get(replier)?.size ?? 0;
+  }
+
+  #isSilent(replier: Peer): boolean {
+    const sn = this.#unheardSn.get(replier);
+    if (sn !== undefined && !this.channel.hasAcknowledged(replier, sn)) return true;
+    this.#unheardSn.delete(replier);
+    return false;
   }
 }
 

@@ -71,7 +71,9 @@ export class ServiceRequester<Request, Reply> {
       },
     );
     const capacityOf = (replier: Peer) => Math.min(maxOutstanding, mapping.capacityOf?.(replier) ?? Infinity);
-    this.#repliers = new ReplierPool(this.channel, capacityOf, () => this.#onChange());
+    this.#repliers = new ReplierPool(this.channel, { capacityOf, expectsOne: mapping.expectsOneReplier }, () =>
+      this.#onChange(),
+    );
     this.#timeouts = this.channel.services.createSchedule((call) => this.#giveUp(call, this.#timeoutOf(call)));
   }
 
@@ -229,9 +231,12 @@ export class ServiceRequester<Request, Reply> {
   #giveUp(call: Call, reason: unknown): void {
     const { replier, sn } = call;
     this.#fail(call, reason);
-    if (replier)
-      this.channel.notify(replier, "cancel", { writer_guid: this.channel.guids.writer, sequence_number: sn });
-    else this.#waiting.onSettled();
+    if (!replier) {
+      this.#waiting.onSettled();
+      return;
+    }
+    this.#repliers.onGivenUp(replier, call);
+    this.channel.notify(replier, "cancel", { writer_guid: this.channel.guids.writer, sequence_number: sn });
   }
 
   #fail(call: Call, error: unknown): void {

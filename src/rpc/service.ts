@@ -32,6 +32,7 @@ export function requesterMappingOf<Request, Reply>(
 ): RequesterMapping<Input<Request>, Reply> {
   return {
     ...topicsOf(service),
+    expectsOneReplier: false,
     serialize: (request) => service.request.serialize(request),
     toSample: ({ original, payload }) => ({ sample: original ?? service.request.deserialize(payload) }),
     requestOf: (_sample, info, _replier, own) => relatedRequestOf(info, own),

@@ -29,6 +29,40 @@ test("a replier that dies fails its request at its lease, and no other is sent t
   expect(other.handled).toEqual([2]);
 });
 
+describe("while the lease of a dead replier runs", () => {
+  async function failuresAfterRestart(instance) {
+    const d = domain({}, leaseOf(60));
+    const [dead, requester] = [await d.replier(echo(), { instance }), await d.requester()];
+    await requester.request(question(0));
+    d.network.crash(dead.participant);
+    await d.replier(echo(), { instance });
+    await d.network.run_for(seconds(1));
+    let failures = 0;
+    for (const n of range(10))
+      await requester.request(question(n), { instance, max_wait: seconds(1) }).catch(() => failures++);
+    return failures;
+  }
+
+  test("one request at most goes to it", async () => expect(await failuresAfterRestart(undefined)).toBe(1));
+
+  test("none does that names the instance of its successor", async () =>
+    expect(await failuresAfterRestart("truck")).toBe(0));
+});
+
+test("a replier that was only slow is used again", async () => {
+  const d = domain();
+  const handlers = [echo(), echo()];
+  const repliers = [await d.replier(handlers[0], { instance: "a" }), await d.replier(handlers[1])];
+  const requester = await d.requester();
+  await d.network.run_for(seconds(1));
+  const resume = d.network.pause(repliers[0].participant);
+  await expect(requester.request(question(0), { instance: "a", max_wait: seconds(1) })).rejects.toThrow(/TIMEOUT/);
+  resume();
+  await d.network.run_for(seconds(2));
+  for (const n of range(4, 1)) await requester.request(question(n));
+  expect(handlers[1].handled).toHaveLength(2);
+});
+
 test.each([
   ["dies", ({ network, requester }) => network.crash(requester.participant)],
   ["closes", ({ requester }) => requester.close()],

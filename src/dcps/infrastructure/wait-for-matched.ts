@@ -20,9 +20,10 @@ export function waitForMatches(
 }
 
 /** Why a writer or a reader may lack a match, if QoS is not the cause. */
-export function adviseOnMatch({ context: { discovery }, handle }: Entity): string {
+export function adviseOnMatch(endpoint: Entity): string {
+  const { discovery } = endpoint.context;
   const typeObstacle = discovery.matcher
-    .localEndpointsOf(handle)
+    .localEndpointsOf(endpoint.handle)
     .map((own) => explainTypeObstacle(own, discovery))
     .find(Boolean);
   if (typeObstacle) return typeObstacle;

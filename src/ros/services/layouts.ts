@@ -53,6 +53,7 @@ export function clientMapping<Response>(
   };
   return {
     ...topicsOf(name, type, clientId),
+    expectsOneReplier: true,
     serialize: (request) => serialize(type.request.support, request),
     toSample: ({ payload, sn }, server, own) =>
       wantsHeader(server)
