@@ -186,6 +186,7 @@ test.each([
   ["/chatter", {}, { ROS_LOCALHOST_ONLY: "1" }, [0, "loopback"]],
   [undefined, {}, { ROS_DOMAIN_ID: " 7\n" }, [7, "all"]],
   ["/chatter", {}, SOURCED, [7, "all"]],
+  [undefined, {}, { ROS_DISTRO: "jazzy" }, [0, "all"]],
   ["rt/chatter", {}, SOURCED, [7, "all"]],
   [undefined, {}, { ...SOURCED, ROS_LOCALHOST_ONLY: "1" }, [7, "loopback"]],
   ["Readings", {}, SOURCED, [undefined, undefined]],

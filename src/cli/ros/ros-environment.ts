@@ -3,7 +3,14 @@ import { rosDomain, rosNetwork } from "../../ros/environment.js";
 import type { DomainFlags } from "../domain-options.js";
 import { rosNameOf } from "./ros-names.js";
 
-const ROS_VARIABLES = ["ROS_DOMAIN_ID", "ROS_LOCALHOST_ONLY", "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_STATIC_PEERS"];
+/** One of these shows that the shell is set up for ROS 2. */
+const ROS_VARIABLES = [
+  "ROS_DISTRO",
+  "ROS_DOMAIN_ID",
+  "ROS_LOCALHOST_ONLY",
+  "ROS_AUTOMATIC_DISCOVERY_RANGE",
+  "ROS_STATIC_PEERS",
+];
 
 /**
  * Has a command that is meant for ROS 2 join as a node does, where the options and the variables of `dcps` leave that
