@@ -1,4 +1,4 @@
-// The one interface between the core and the layers that are built on it: the bus, delivery and the ROS helpers. A
+// The one interface between the core and the layers that are built on it: the bus, delivery, ROS and telemetry. A
 // layer uses the public API wherever it can. Whatever else it needs is declared here, and is not part of the package's
 // API.
 
@@ -11,6 +11,7 @@ import { TimeLimit, within } from "../base/time-limit.js";
 import { Schedule, Timer } from "../base/timers.js";
 import type { TypeSupport } from "../cdr/type-support.js";
 import type { Drainable, ParticipantContext } from "../endpoint/context.js";
+import type { EndpointUsage, Instrumentation, InstrumentedEndpoint } from "../endpoint/instrumentation.js";
 import type { Environment } from "../qos/network-variables.js";
 import type { NetworkLimits } from "../qos/policies.js";
 import { systemClock } from "../transport/system-clock.js";
@@ -29,6 +30,7 @@ export { BoundedMap } from "../base/collections/bounded-map.js";
 export type { HeapEntry } from "../base/collections/heap.js";
 export { Queue } from "../base/collections/queue.js";
 export { copyValue } from "../base/copy-value.js";
+export type { WarningMessage } from "../base/diagnostics.js";
 export { inTime } from "../base/in-time.js";
 export { lazyLoad } from "../base/lazy-load.js";
 export { nextTick, queueMicrotask } from "../base/real-timers.js";
@@ -45,6 +47,9 @@ export { describeValue } from "../cdr/describe.js";
 export { opaqueTypeSupport } from "../cdr/opaque-type-support.js";
 export { allMembers, resolveAlias, type StructType, type Type } from "../cdr/type-model.js";
 export { wstringFormOf } from "../cdr/variant.js";
+// The hooks of telemetry, and the messages of the diagnostics channels.
+export type { EndpointMessage, MatchMessage, ParticipantMessage } from "../discovery/discovery-channels.js";
+export * from "../endpoint/instrumentation.js";
 // The standard's default QoS, and the reading of a participant's settings from a file.
 export { standardQos } from "../qos/entity-qos.js";
 export { fileSchema, fromFile } from "../qos/file-policies.js";
@@ -53,7 +58,7 @@ export { POLICY_SCHEMAS } from "../qos/policy-schemas.js";
 export { initialQos, resolveQos } from "../qos/resolve.js";
 export { prefixOf } from "../rtps/messages/guid.js";
 export { SEQUENCE_NUMBER_UNKNOWN } from "../rtps/messages/inline-qos.js";
-export type { SampleMetadata } from "../rtps/messages/sample-metadata.js";
+export { MAX_HEADER_BYTES, type SampleMetadata, sizeOfHeaders } from "../rtps/messages/sample-metadata.js";
 export type { Audience } from "../rtps/writer/cache-change.js";
 export { LAST_DOMAIN_ID } from "../transport/ports.js";
 // What discovery has found, with GUIDs, and rules on which matches a topic may have.
@@ -81,6 +86,8 @@ export interface ParticipantServices {
   /** When the current timer callback, listener call or `soon` task was started. Elsewhere, use `clock.now()`. */
   readonly turnStartedAt: number;
   readonly limits: NetworkLimits;
+  /** Undefined unless the participant is instrumented. */
+  readonly instrumentation: Instrumentation | undefined;
 
   createTimer(callback: Task): Timer;
   /** A timer that counts running time. */
@@ -121,6 +128,11 @@ const instances = new WeakMap<DomainParticipant, ParticipantServices>();
 /** Throws unless the participant is enabled. */
 export function servicesOf(participant: DomainParticipant): ParticipantServices {
   participant.checkEnabled();
+  return servicesOfAny(participant);
+}
+
+/** As `servicesOf`, for a layer that creates no entity, and so can do with a disabled participant. */
+export function servicesOfAny(participant: DomainParticipant): ParticipantServices {
   const services = instances.get(participant) ?? new Services(participant);
   instances.set(participant, services);
   return services;
@@ -140,6 +152,10 @@ class Services implements ParticipantServices {
     this.clock = this.#context.reactor.clock;
     this.limits = this.#context.limits;
     this.reportError = this.#context.reportError;
+  }
+
+  get instrumentation(): Instrumentation | undefined {
+    return this.#context.instrumentation;
   }
 
   get turnStartedAt(): number {
@@ -230,6 +246,21 @@ export function typeSupportOf<T, Key>(topic: Topic<T, Key>): TypeSupport<T, Key>
 
 export function hasKey<T, Key>(type: TypeSupport<T, Key>): boolean {
   return type.codec.keyed;
+}
+
+/** Tells telemetry how a layer uses a writer or reader that it has just created. */
+export function setUsage<T, Key>(endpoint: DataWriter<T, Key> | DataReader<T, Key>, usage: EndpointUsage): void {
+  endpoint.usage = usage;
+}
+
+/** Plugs telemetry into a participant, or removes it. */
+export function setInstrumentation(participant: DomainParticipant, instrumentation: Instrumentation | undefined): void {
+  participant.context.instrumentation = instrumentation;
+}
+
+/** A participant's writers and readers, except those of the built-in topics. */
+export function endpointsOf(participant: DomainParticipant): InstrumentedEndpoint[] {
+  return [...participant.children].flatMap(({ children }) => [...children] as (DataWriter | DataReader)[]);
 }
 
 /** Keeps an enabled writer's samples out of the participant's `undelivered`. */

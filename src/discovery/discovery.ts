@@ -3,10 +3,11 @@ import type { GuidPrefix, TransportSet } from "../base/network.js";
 import type { Task } from "../base/task-queue.js";
 import type { DomainParticipantQos } from "../qos/entity-qos.js";
 import { participantProperties } from "../rtps/extensions.js";
-import { type Guid, prefixOf } from "../rtps/messages/guid.js";
+import { type Guid, guidOf, PARTICIPANT_ENTITY, prefixOf } from "../rtps/messages/guid.js";
 import type { RtpsParticipant } from "../rtps/participant.js";
 import { LOCAL_PRODUCT } from "../rtps/vendors/products.js";
 import { BuiltinEndpoints } from "./builtin-endpoints.js";
+import { DiscoveryChannels } from "./discovery-channels.js";
 import type { Endpoint, UnmatchReason } from "./endpoint.js";
 import { awaitInitialPeers } from "./introductions/await-initial-peers.js";
 import { Introductions } from "./introductions/introductions.js";
@@ -63,6 +64,7 @@ export class Discovery {
   readonly types: TypeLookupService;
   readonly liveliness: WriterLivelinessProtocol;
   readonly problems: Problems;
+  readonly channels: DiscoveryChannels;
   /** Properties that a higher layer adds to the SPDP announcement. They go out with the next `announce`. */
   readonly extraProperties = new Map<string, string>();
   /** Each is called after a participant, an endpoint, a type or a problem has come, changed or gone. */
@@ -97,9 +99,12 @@ export class Discovery {
     });
     const unacknowledged = new UnacknowledgedMatches(rtps, (list) => this.#announceProperty(UNACKNOWLEDGED, list));
     const isOfApplication = ({ data }: Endpoint) => rule.isListed(data) && !isObserver(data);
+    const origin = { domain: domainId, participant: guidOf(rtps.prefix, PARTICIPANT_ENTITY) };
+    this.channels = new DiscoveryChannels(origin, isOfApplication);
     this.matcher = new Matcher(
       rule,
       this.types,
+      this.channels,
       (cause, explanation) => listener.onInconsistentTopic(cause, explanation),
       (writer) => this.announceEndpoint(writer),
       (own, other) => isOfApplication(own) && isOfApplication(other) && unacknowledged.add(own, other),
@@ -273,6 +278,7 @@ export class Discovery {
     this.#spdpWriter.replyTo(peer, () => this.#hasAnswered(peer));
     for (const follower of this.#peerFollowers()) follower.connect(peer);
     this.#introductions.connect(peer);
+    this.channels.onPeer(peer, { event: "discovered" });
     this.#reportPeer(peer);
   }
 
@@ -289,6 +295,7 @@ export class Discovery {
     this.#sedpReader.removeAllOf(peer, reason);
     for (const follower of this.#peerFollowers()) follower.disconnect(peer);
     this.#introductions.disconnect(peer, reason === "lease_expired");
+    this.channels.onPeer(peer, { event: "removed", reason });
     this.listener.onPeerRemoved(peer);
     this.#notifyObservers();
   }
@@ -308,10 +315,11 @@ export class Discovery {
     if (this.#isIgnored(endpoint)) return;
     const wasListed = !isNew && !this.#unlisted.delete(endpoint.data.guid);
     if (this.rule.isListed(endpoint.data)) {
+      if (!wasListed) this.channels.onEndpoint(endpoint, { event: "discovered" });
       this.listener.onEndpoint(endpoint, !wasListed);
     } else {
       this.#unlisted.add(endpoint.data.guid);
-      if (wasListed) this.listener.onEndpointRemoved(endpoint);
+      if (wasListed) this.#reportRemoval(endpoint, "qos_changed");
     }
     this.matcher.update(endpoint);
     this.#notifyObservers();
@@ -321,8 +329,13 @@ export class Discovery {
     if (this.#isIgnored(endpoint)) return;
     this.matcher.remove(endpoint, reason);
     this.types.release(endpoint);
-    if (!this.#unlisted.delete(endpoint.data.guid)) this.listener.onEndpointRemoved(endpoint);
+    if (!this.#unlisted.delete(endpoint.data.guid)) this.#reportRemoval(endpoint, reason);
     this.#notifyObservers();
+  }
+
+  #reportRemoval(endpoint: Endpoint, reason: UnmatchReason): void {
+    this.channels.onEndpoint(endpoint, { event: "removed", reason });
+    this.listener.onEndpointRemoved(endpoint);
   }
 
   #isIgnored({ data }: Endpoint): boolean {

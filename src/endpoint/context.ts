@@ -14,6 +14,7 @@ import { guidOf } from "../rtps/messages/guid.js";
 import type { RtpsParticipant } from "../rtps/participant.js";
 import type { LocalType } from "../xtypes/local-type.js";
 import { idsOf } from "../xtypes/type-information.js";
+import type { Instrumentation } from "./instrumentation.js";
 import type { DurabilityServiceTracker } from "./transient/service-tracker.js";
 
 /** What a participant has to finish, and to account for, when it closes or its process exits. */
@@ -44,6 +45,8 @@ export interface ParticipantContext extends ShutdownState {
    * count them in their statuses.
    */
   isObserver: boolean;
+  /** Undefined unless `dcps/telemetry` has instrumented the participant. */
+  instrumentation: Instrumentation | undefined;
   newEntityId(kind: number): EntityId;
   /** Passes what a user's listener or handler threw to the participant's `error` event. */
   readonly reportError: (error: unknown) => void;

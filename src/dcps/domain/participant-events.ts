@@ -34,7 +34,7 @@ export function runtimeListener(participant: () => DomainParticipant): RuntimeLi
         `The domain has more than network.limits.${limit} (${context.limits[limit]}), and the rest go unseen.`,
       );
     },
-    onProblem: (explanation) => problemWarnings.emit(explanation),
+    onProblem: (explanation) => problemWarnings.emit(participant().context.discovery.channels.origin, explanation),
     onError: (error) => emitError(participant(), error),
   };
 }

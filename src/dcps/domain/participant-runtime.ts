@@ -36,6 +36,7 @@ export class ParticipantRuntime implements ParticipantContext {
   readonly risingTime: RisingTime;
   undeliveredCount = 0;
   isObserver = false;
+  instrumentation: ParticipantContext["instrumentation"];
   readonly #warnings = new Warnings();
   #lastEntityKey = 0;
 
@@ -104,7 +105,7 @@ export class ParticipantRuntime implements ParticipantContext {
   readonly reportError = (error: unknown) => this.listener.onError(error);
 
   warn(message: string, detail?: string): void {
-    this.#warnings.emit(message, detail);
+    this.#warnings.emit(this.discovery.channels.origin, message, detail);
   }
 
   /**

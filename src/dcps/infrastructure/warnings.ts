@@ -1,14 +1,14 @@
-import { escapeControls } from "../../base/escape.js";
+import { type DiagnosticOrigin, emitWarning } from "../../base/diagnostics.js";
 
 const MAX_WARNINGS = 1000;
 
-/** Emits each of a participant's warnings once. They may quote a peer, so control characters are escaped. */
+/** Emits each of a participant's warnings once. */
 export class Warnings {
   readonly #emitted = new Set<string>();
 
-  emit(message: string, detail?: string): void {
+  emit(origin: DiagnosticOrigin, message: string, detail?: string): void {
     if (this.#emitted.has(message) || this.#emitted.size >= MAX_WARNINGS) return;
     this.#emitted.add(message);
-    process.emitWarning(escapeControls(message), { type: "DdsWarning", detail: detail && escapeControls(detail) });
+    emitWarning(message, detail, origin);
   }
 }

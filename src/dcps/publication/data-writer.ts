@@ -4,6 +4,7 @@ import { HANDLE_NIL, type InstanceHandle_t } from "../../base/handles.js";
 import { checkTimestamp, DURATION_INFINITE, type Duration_t, type Time_t } from "../../base/time.js";
 import type { Input } from "../../cdr/type-support.js";
 import type { Pairing } from "../../endpoint/context.js";
+import type { EndpointCounts, EndpointUsage } from "../../endpoint/instrumentation.js";
 import { NO_STATISTICS, type Statistics } from "../../endpoint/statistics.js";
 import type { UndeliveredScope } from "../../endpoint/writer/acknowledgment-tracker.js";
 import { DataWriterImpl } from "../../endpoint/writer/data-writer-impl.js";
@@ -11,6 +12,7 @@ import type { DataWriterQos, PartialQos } from "../../qos/entity-qos.js";
 import type { OfferedQos } from "../../qos/matching.js";
 import { copyQos } from "../../qos/resolve.js";
 import type { SampleIdentity, SampleMetadata } from "../../rtps/messages/sample-metadata.js";
+import { endpointCounts } from "../infrastructure/endpoint-counts.js";
 import {
   announcedQos,
   expandTopicSentinel,
@@ -49,6 +51,10 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
 > {
   /** @internal */
   pairing: Pairing | undefined;
+  /** @internal */
+  usage: EndpointUsage | undefined;
+  /** @internal */
+  readonly role = "writer";
   readonly #publisher: Publisher;
   readonly #topic: Topic<T, Key>;
   readonly #statuses = writerStatuses(this);
@@ -224,7 +230,7 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
   /** The writer's counters. Not in the standard. */
   get_statistics(): Statistics {
     this.checkExists();
-    return this.#impl?.admission.statistics ?? { ...NO_STATISTICS };
+    return this.#statistics;
   }
 
   /** The writer's GUID, as 32 hexadecimal digits. Not in the standard. */
@@ -264,6 +270,16 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
     return this.#impl;
   }
 
+  /** @internal */
+  get topicName(): string {
+    return this.#topic.name;
+  }
+
+  /** @internal */
+  get counts(): EndpointCounts {
+    return endpointCounts(this.#statistics, this.#statuses);
+  }
+
   /** @internal A number that rises whenever a reader gets further, even within one fragmented sample. */
   get progress(): number {
     return this.#impl?.progress ?? 0;
@@ -293,13 +309,31 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
 
   /** @internal */
   override onDeleted(): void {
+    this.context.instrumentation?.onDeleted(this);
     this.#topic.users.delete(this);
     this.#impl?.close();
     this.#impl = undefined;
   }
 
-  /** Not `async`, so that a write with room allocates no promise. */
+  get #statistics(): Statistics {
+    return this.#impl?.admission.statistics ?? { ...NO_STATISTICS };
+  }
+
   #write(
+    sample: unknown,
+    handle: InstanceHandle_t,
+    time: Time_t | undefined,
+    metadata?: SampleMetadata,
+  ): Promise<void> {
+    const span = this.context.instrumentation?.startWrite(this, metadata?.headers);
+    if (span === undefined) return this.#addChange(sample, handle, time, metadata);
+    return span.follow(
+      this.#addChange(sample, handle, time, span.headers ? { ...metadata, headers: span.headers } : metadata),
+    );
+  }
+
+  /** Not `async`, so that a write with room allocates no promise. */
+  #addChange(
     sample: unknown,
     handle: InstanceHandle_t,
     time: Time_t | undefined,

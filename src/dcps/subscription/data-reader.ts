@@ -2,6 +2,7 @@ import { checkArgument, checkPrecondition } from "../../base/checks.js";
 import { HANDLE_NIL, type InstanceHandle_t } from "../../base/handles.js";
 import { DURATION_INFINITE, type Duration_t } from "../../base/time.js";
 import type { Pairing } from "../../endpoint/context.js";
+import type { EndpointCounts, EndpointUsage } from "../../endpoint/instrumentation.js";
 import { type DataReaderHost, DataReaderImpl } from "../../endpoint/reader/data-reader-impl.js";
 import type { ReaderCounters, Statistics } from "../../endpoint/statistics.js";
 import { compileQuery } from "../../filter/index.js";
@@ -12,6 +13,7 @@ import type { InstanceStateMask, MaxSamples, SampleStateMask, ViewStateMask } fr
 import type { DataReaderQos, PartialQos } from "../../qos/entity-qos.js";
 import { INSTANCE_PRESENTATION_QOS } from "../../qos/policies.js";
 import { copyQos } from "../../qos/resolve.js";
+import { endpointCounts } from "../infrastructure/endpoint-counts.js";
 import { announcedQos, expandTopicSentinel, withRepresentations } from "../infrastructure/endpoint-qos.js";
 import { Entity } from "../infrastructure/entity.js";
 import { READER_EVENTS } from "../infrastructure/status-events.js";
@@ -41,6 +43,10 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
   impl: DataReaderImpl<T, Key> | undefined;
   /** @internal */
   pairing: Pairing | undefined;
+  /** @internal */
+  usage: EndpointUsage | undefined;
+  /** @internal */
+  readonly role = "reader";
   /** @internal */
   readonly conditions = new Set<ReadCondition<T, Key>>();
   /** @internal */
@@ -290,8 +296,7 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
   /** The reader's counters. Not in the standard. */
   get_statistics(): Statistics {
     this.checkExists();
-    const { samples, bytes, repairs, drops } = this.#counters;
-    return { samples, bytes, repairs, drops, backlog: this.impl?.history.store.sampleCount ?? 0 };
+    return this.#statistics;
   }
 
   /** The reader's GUID, as 32 hexadecimal digits. Not in the standard. */
@@ -323,6 +328,16 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
     const topicQos = this.#description.relatedTopic?.qos;
     this.#qos = defaults.forChange(this, this.#qos, expandTopicSentinel(qos, defaults, topicQos));
     this.announce();
+  }
+
+  /** @internal */
+  get topicName(): string {
+    return (this.#description.relatedTopic ?? this.#description).name;
+  }
+
+  /** @internal */
+  get counts(): EndpointCounts {
+    return endpointCounts(this.#statistics, this.#statuses);
   }
 
   /** @internal How many changes it has acknowledged and then dropped, as unreadable or too large. */
@@ -359,11 +374,17 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
 
   /** @internal */
   override onDeleted(): void {
+    if (this.#description.input.kind !== "discovery") this.context.instrumentation?.onDeleted(this);
     this.#description.users.delete(this);
     this.#deleteConditions();
     this.impl?.close();
     this.impl = undefined;
     this.notifier.wake();
+  }
+
+  get #statistics(): Statistics {
+    const { samples, bytes, repairs, drops } = this.#counters;
+    return { samples, bytes, repairs, drops, backlog: this.impl?.history.store.sampleCount ?? 0 };
   }
 
   #addCondition<Condition extends ReadCondition<T, Key>>(condition: Condition): Condition {
@@ -422,6 +443,7 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
     if (take) impl.onRoom();
     // Reading changes states, which can make a condition true.
     this.#signalConditions();
+    this.context.instrumentation?.onAccess(this, samples);
     return samples;
   }
 

@@ -2,6 +2,7 @@ import type { InstanceHandle_t } from "../../base/handles.js";
 import { trace } from "../../base/trace.js";
 import { explainIncompatibility, incompatiblePolicies } from "../../qos/matching.js";
 import { partitionsMatch } from "../../qos/partition.js";
+import type { DiscoveryChannels } from "../discovery-channels.js";
 import { type Endpoint, hasRole, type MatchListener, type UnmatchReason } from "../endpoint.js";
 import { isObserver } from "../observers.js";
 import type { TypeLookupService } from "../type-lookup/type-lookup-service.js";
@@ -68,6 +69,7 @@ export class Matcher {
   constructor(
     private readonly rule: MatchRule,
     private readonly types: TypeLookupService,
+    private readonly channels: DiscoveryChannels,
     private readonly onInconsistent: (cause: Endpoint, explanation: string) => void,
     /** Called when a local writer must be announced again, since it now offers some peer another encoding. */
     private readonly onRenegotiated: (writer: Writer) => void,
@@ -215,6 +217,7 @@ export class Matcher {
     trace("writer %s and reader %s on %j: %s", writer.data.guid, reader.data.guid, topicName, verdict);
     this.#unmatch(writer, reader, earlier, "qos_changed");
     if (verdict === "matched") {
+      this.channels.onMatch(writer, reader, { event: "matched" });
       readerListener?.onMatched(writer);
       writerListener?.onMatched(reader);
       if (!readerListener) this.onRemoteMatch(writer, reader);
@@ -225,13 +228,16 @@ export class Matcher {
         .trim();
       if (!isObserver(reader.data)) writerListener?.onIncompatible(policies, explanation);
       readerListener?.onIncompatible(policies, explanation);
+      this.channels.onMismatch(writer, reader, undefined);
     } else if (verdict === "inconsistent" && typeof mismatch === "string") {
       this.onInconsistent(writerListener ? reader : writer, mismatch);
+      this.channels.onMismatch(writer, reader, mismatch);
     }
   }
 
   #unmatch(writer: Writer, reader: Reader, verdict: Verdict | undefined, why: UnmatchReason): void {
     if (verdict !== "matched") return;
+    this.channels.onMatch(writer, reader, { event: "unmatched", reason: why });
     this.writerListeners.get(writer)?.onUnmatched(reader, why);
     this.readerListeners.get(reader)?.onUnmatched(writer, why);
   }
