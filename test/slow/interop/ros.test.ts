@@ -49,16 +49,17 @@ describe.concurrent.each(PEERS)("with %s, as in %s", (vendor, release) => {
   });
 });
 
-describe.concurrent("with both middlewares at once", () => {
+describe.concurrent("with Cyclone DDS as in humble, and Fast DDS as in jazzy, at once", () => {
   test("each client gets only its own replies, and the graph in its own size of GID", async (context) => {
     const [here, first, second] = hostsForNodes(context, 2);
     const server = here(OURS, "server");
-    const clients = [first(CYCLONE, "client", "jazzy"), second(FAST, "client", "humble")];
-    await Promise.all([expectInGraph(server, clients[0], "jazzy"), expectInGraph(server, clients[1], "humble")]);
-    await Promise.all(clients.map((client, index) => expectSums(client, 1000 * index)));
-    for (const client of clients) {
+    const [humble, jazzy] = [first(CYCLONE, "client", "humble"), second(FAST, "client", "jazzy")];
+    await Promise.all([expectInGraph(server, humble, "humble"), expectInGraph(server, jazzy, "jazzy")]);
+    await Promise.all([expectSums(humble, 100), expectSums(jazzy, 200)]);
+    for (const client of [humble, jazzy]) {
       expect(client.events("reply")).toHaveLength(20);
       expect(client.events("foreign")).toEqual([]);
+      expect(client.events("nodeless")).toEqual([]);
       // Cyclone DDS warns of a sample that it cannot read.
       expect(client.errors).toBe("");
     }

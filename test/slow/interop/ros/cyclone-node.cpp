@@ -169,6 +169,7 @@ void run(dds_entity_t participant, const Settings& settings, const dds_topic_des
 
   spin(settings, service, [&] {
     takeEach<Graph>(reader, [](const Graph& graph, const auto&) {
+      if (graph.nodes._length == 0) report("nodeless");
       std::for_each_n(graph.nodes._buffer, graph.nodes._length, [&](const Node& node) {
         reportNode(hex(graph.gid.data, sizeof(Gid)), node.node_namespace, node.node_name, listOf(node.readers),
                    listOf(node.writers));

@@ -189,6 +189,7 @@ void run(DomainParticipant* participant, const Settings& settings) {
   spin(settings, service, [&] {
     takeEach<Graph>(reader, [&](const Graph& graph, const SampleInfo&) {
       if (graph == own) return;
+      if (graph.nodes().empty()) report("nodeless");
       for (const auto& node : graph.nodes()) {
         reportNode(textOf(graph.gid()), node.node_namespace().to_string(), node.node_name().to_string(),
                    listOf(node.readers()), listOf(node.writers()));

@@ -8,6 +8,7 @@
 //   reply {call, sum}  a client got a reply to its request of that number, counted from 1
 //   foreign            a client got a reply that is not its own
 //   node {...}         another participant has announced this node in the graph
+//   nodeless           a graph message has no nodes, as one of Humble seems to have when read as Jazzy's
 #pragma once
 #include <atomic>
 #include <chrono>
