@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { LAST_PORT } from "../base/locator.js";
 import type { NetworkQosPolicy, PartialQos } from "../index.js";
 import { completeSecurity } from "../qos/network-variables.js";
@@ -31,7 +31,13 @@ const addToList = listOption(/[\s,]/);
 /** An interface's name may have spaces. */
 const addInterfaces = listOption(/,/);
 
-export function addDomainOptions(command: Command): Command {
+function participantPortOption(): Option {
+  const option = new Option("--port <number>", "one fixed port, for TCP and UDP (default: DCPS_PORT)");
+  return option.argParser(wholeNumber(1, LAST_PORT));
+}
+
+/** A command that has a `--port` of its own gives it as `portOption`, and must keep it from the participant. */
+export function addDomainOptions(command: Command, portOption = participantPortOption()): Command {
   return command
     .option(
       "-d, --domain <id>",
@@ -48,7 +54,7 @@ export function addDomainOptions(command: Command): Command {
       "a host, host:port or tcp://host:port to contact; may be repeated (default: DCPS_PEERS)",
       addToList,
     )
-    .option("--port <number>", "one fixed port, for TCP and UDP (default: DCPS_PORT)", wholeNumber(1, LAST_PORT))
+    .addOption(portOption)
     .option(
       "--advertise <host>",
       "the host or host:port at which others reach this command (default: DCPS_ADVERTISE)",

@@ -4,6 +4,7 @@ import type { Endpoint as DiscoveredEndpoint } from "../discovery/endpoint.js";
 import { type UnacknowledgedMatch, unacknowledgedMatchesOf } from "../discovery/matching/unacknowledged-matches.js";
 import { isObserver } from "../discovery/observers.js";
 import type { Role } from "../discovery/sedp/endpoint-data.js";
+import type { RemoteParticipantProxy } from "../discovery/spdp/participant-proxy.js";
 import { outlivesWriter } from "../endpoint/transient/service-protocol.js";
 import {
   ALIVE_INSTANCE_STATE,
@@ -25,18 +26,27 @@ type SnapshotEndpoint<Data, R extends Role> = WithHandle<Data> & { readonly disc
 export type Writer = SnapshotEndpoint<PublicationBuiltinTopicData, "writer">;
 export type Reader = SnapshotEndpoint<SubscriptionBuiltinTopicData, "reader">;
 export type Endpoint = Writer | Reader;
+type Participant = WithHandle<ParticipantBuiltinTopicData> & { readonly peer: RemoteParticipantProxy };
 
 const MAX_REMOVED_PARTICIPANTS = 1024;
 
+interface SnapshotEvents {
+  change: [];
+  /** A participant has joined, or is gone. */
+  peer: [peer: RemoteParticipantProxy, isPresent: boolean];
+  /** A writer, reader or topic has been created, or is gone. */
+  endpoint: [endpoint: DiscoveredEndpoint, isPresent: boolean];
+}
+
 /** The other participants of the domain and their entities, kept up to date from the built-in topics. */
-export class DomainSnapshot extends EventEmitter<{ change: [] }> {
+export class DomainSnapshot extends EventEmitter<SnapshotEvents> {
   readonly writers = new Map<InstanceHandle_t, Writer>();
   /** The readers of applications. */
   readonly readers = new Map<InstanceHandle_t, Reader>();
   /** The readers of tools that only watch. */
   readonly observers = new Map<InstanceHandle_t, Reader>();
   readonly topics = new Map<InstanceHandle_t, SnapshotEndpoint<TopicBuiltinTopicData, "topic">>();
-  readonly participants = new Map<InstanceHandle_t, WithHandle<ParticipantBuiltinTopicData>>();
+  readonly participants = new Map<InstanceHandle_t, Participant>();
   /** It is empty unless `readsRosGraph` was given, since that takes a reader. */
   readonly rosGraph: RosGraph;
   readonly #details = new Map<string, ParticipantInfo>();
@@ -128,12 +138,15 @@ export class DomainSnapshot extends EventEmitter<{ change: [] }> {
   #onParticipant(handle: InstanceHandle_t, data: ParticipantBuiltinTopicData | undefined): void {
     const known = this.participants.get(handle);
     if (data) {
-      this.participants.set(handle, { ...data, handle });
-      this.#details.set(String(data.key.value), infoOf(this.participant.discovered.requirePeer(handle)));
+      const peer = this.participant.discovered.requirePeer(handle);
+      this.participants.set(handle, { ...data, handle, peer });
+      this.#details.set(String(data.key.value), infoOf(peer));
+      if (!known) this.emit("peer", peer, true);
     } else if (known) {
       this.participants.delete(handle);
       this.#removed.set(String(known.key.value), this.detailsOf(known.key));
       this.#details.delete(String(known.key.value));
+      this.emit("peer", known.peer, false);
     }
   }
 
@@ -145,11 +158,14 @@ export class DomainSnapshot extends EventEmitter<{ change: [] }> {
   ): void {
     this.#follow<Data>(topic, (handle, data) => {
       const discovered = this.participant.builtins.endpoint(role, handle);
+      const known = ofApplications.get(handle) ?? ofObservers.get(handle);
       if (data && discovered) {
         (isObserver(discovered.data) ? ofObservers : ofApplications).set(handle, { ...data, handle, discovered });
-      } else {
+        if (!known) this.emit("endpoint", discovered, true);
+      } else if (known) {
         ofApplications.delete(handle);
         ofObservers.delete(handle);
+        this.emit("endpoint", known.discovered, false);
       }
     });
   }

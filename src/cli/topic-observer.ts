@@ -66,6 +66,10 @@ export class TopicObserver {
     return counts.reduce((sum, count) => sum + count, this.#lostByDeletedReaders);
   }
 
+  get readers(): DataReader[] {
+    return Array.from(this.#byQos.values(), ({ reader }) => reader);
+  }
+
   /** Waits until what the durable writers hold has been passed on. */
   async waitForHistory(maxWait: Duration_t, stop: AbortSignal): Promise<void> {
     for (const { reader } of this.#byQos.values()) {

@@ -40,6 +40,12 @@ export class TopicRegistry {
     return typeName;
   }
 
+  /** Frees the name for another type, unless a topic has it. DDS has no such operation, but a tool outlives types. */
+  releaseType(typeName: string): void {
+    const isUsed = [...this.#descriptions.values()].some((description) => description.typeName === typeName);
+    if (!isUsed) this.#types.delete(typeName);
+  }
+
   isRegistered(typeName: string): boolean {
     return this.#types.has(typeName);
   }

@@ -33,6 +33,8 @@ export abstract class ParticipantProxy {
    * stays 0 for other vendors, whose announcements do not tell.
    */
   clockOffset = 0;
+  /** Whether it was removed because its lease ended. One that comes back gets a new proxy. */
+  isLost = false;
   /** Where our readers ask it to send. If undefined, it goes by our SPDP announcement. See `ReaderLocatorUpdater`. */
   readerLocators: { readonly unicast: readonly Locator[]; readonly multicast: readonly Locator[] } | undefined;
 

@@ -195,6 +195,7 @@ export class SpdpReader implements SpdpListener {
     trace("participant %s %j is gone: %s", prefix, entry.peer.data.name, reason);
     this.#entries.delete(prefix);
     entry.lease.close();
+    entry.peer.isLost = reason === "lease_expired";
     this.listener.onPeerRemoved(entry.peer, reason);
     entry.peer.close();
   }
