@@ -28,9 +28,10 @@ const CODEC: PayloadCodec<Uint8Array, NoKey> = {
 };
 
 /**
- * A keyless type whose samples are whole payloads, with their encapsulation header and padding. It is for a topic on
+ * A type whose samples are whole payloads, with their encapsulation header and padding. It is for a topic on
  * which the layout depends on the peer. Its endpoints announce no type, and so match by the type's name alone.
+ * It has one instance. `keyed` only marks its endpoints, since some products match none that differ in that.
  */
-export function opaqueTypeSupport(name: string): TypeSupport<Uint8Array, NoKey> {
-  return createTypeSupport({ kind: "struct", name, extensibility: "final", members: [] }, CODEC);
+export function opaqueTypeSupport(name: string, keyed = false): TypeSupport<Uint8Array, NoKey> {
+  return createTypeSupport({ kind: "struct", name, extensibility: "final", members: [] }, { ...CODEC, keyed });
 }

@@ -27,6 +27,8 @@ const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   typeof: { summary: "Print a topic's type as IDL", load: () => import("./commands/typeof.js") },
   echo: { summary: "Print a topic's samples as JSON Lines", load: () => import("./commands/echo.js") },
   pub: { summary: "Publish samples given as JSON", load: () => import("./commands/pub.js") },
+  record: { summary: "Record topics to an MCAP file", load: () => import("./commands/record.js") },
+  replay: { summary: "Publish a recording again, at its pace", load: () => import("./commands/replay.js") },
   perf: {
     summary: "Measure throughput and round trips between two processes",
     load: () => import("./commands/perf.js"),

@@ -10,8 +10,17 @@ import {
   TRANSIENT_LOCAL_DURABILITY_QOS,
   VOLATILE_DURABILITY_QOS,
 } from "../index.js";
+import type { OfferedQos } from "../qos/matching.js";
 import { partitionsMatch } from "../qos/partition.js";
-import type { Writer } from "./domain-snapshot.js";
+
+/** The policies of a writer that the choice depends on. */
+type Writer = Pick<OfferedQos, "reliability" | "durability" | "ownership" | "partition">;
+
+/**
+ * A reader is kept after its writers have gone, so that it misses nothing of the next writer with the same QoS. This
+ * many are kept at most on a topic.
+ */
+export const MAX_IDLE_READERS = 8;
 
 /** The QoS for one reader of a tool, and for its Subscriber. */
 export interface ReaderChoice {
@@ -33,7 +42,7 @@ export function partitionsToMatch(partitions: readonly string[]): string[] {
   return [...new Set([...partitions, ...plain])];
 }
 
-function offersHistory({ reliability, durability }: Writer): boolean {
+export function offersHistory({ reliability, durability }: Writer): boolean {
   return reliability.kind === RELIABLE_RELIABILITY_QOS && durability.kind !== VOLATILE_DURABILITY_QOS;
 }
 
@@ -46,18 +55,35 @@ export function disturbs({ group, endpoint }: ReaderChoice, foreign: Writer): bo
   return isReliable && !offersHistory(foreign) && partitionsMatch(group.partition.name, foreign.partition.name);
 }
 
-/** Requests all the reliability and history that the writer offers, unless that disturbs a writer of another vendor. */
-export function qosToRead(writer: Writer, foreign: readonly Writer[]): ReaderChoice {
-  const choose = (kind: ReliabilityQosPolicy["kind"], wantsHistory: boolean): ReaderChoice => ({
-    group: { partition: { name: partitionsToMatch(writer.partition.name) } },
+function choose(
+  { partition, ownership }: Pick<Writer, "partition" | "ownership">,
+  kind: ReliabilityQosPolicy["kind"],
+  wantsHistory: boolean,
+): ReaderChoice {
+  return {
+    group: { partition: { name: partitionsToMatch(partition.name) } },
     endpoint: {
       reliability: { kind },
       durability: { kind: wantsHistory ? TRANSIENT_LOCAL_DURABILITY_QOS : VOLATILE_DURABILITY_QOS },
-      ownership: writer.ownership,
+      ownership,
       latency_budget: { duration: DURATION_INFINITE },
       history: { kind: KEEP_ALL_HISTORY_QOS },
     },
-  });
-  const strongest = choose(writer.reliability.kind, offersHistory(writer));
-  return foreign.some((other) => disturbs(strongest, other)) ? choose(BEST_EFFORT_RELIABILITY_QOS, false) : strongest;
+  };
+}
+
+/** Requests all the reliability and history that the writer offers, unless that disturbs a writer of another vendor. */
+export function qosToRead(writer: Writer, foreign: readonly Writer[]): ReaderChoice {
+  const strongest = choose(writer, writer.reliability.kind, offersHistory(writer));
+  return foreign.some((other) => disturbs(strongest, other))
+    ? choose(writer, BEST_EFFORT_RELIABILITY_QOS, false)
+    : strongest;
+}
+
+/**
+ * For a reader that matches every writer that this application's reader will, and disturbs none. It is in place before
+ * such a writer starts, and so gets the first samples.
+ */
+export function qosToAwaitWriters(reader: Pick<Writer, "partition" | "ownership">): ReaderChoice {
+  return choose(reader, BEST_EFFORT_RELIABILITY_QOS, false);
 }

@@ -9,13 +9,8 @@ import type {
 import { SHARED_OWNERSHIP_QOS } from "../qos/policies.js";
 import type { DomainSnapshot } from "./domain-snapshot.js";
 import { printMessage } from "./output.js";
-import { disturbs, qosToRead, type ReaderChoice } from "./reader-choice.js";
+import { disturbs, MAX_IDLE_READERS, qosToRead, type ReaderChoice } from "./reader-choice.js";
 
-/**
- * A reader is kept after its writers have gone, so that it misses nothing of the next writer with the same QoS. This
- * many are kept at most.
- */
-const MAX_IDLE_READERS = 8;
 const MAX_INSTANCES = 16_384;
 
 interface ChosenReader {
@@ -25,14 +20,17 @@ interface ChosenReader {
 
 /**
  * Bounds the reader's memory. A reader remembers every instance that a live writer has not unregistered, which a tool
- * needs only under EXCLUSIVE ownership. This drops the registrations of the other writers, and the next `take` frees
- * their instances.
+ * needs only under EXCLUSIVE ownership. This drops the registrations of the other writers, and frees their instances.
+ * The reader must hold no sample.
  */
-function forgetInstances({ impl }: DataReader): void {
+function forgetInstances(reader: DataReader): void {
+  const { impl } = reader;
   if (!impl || impl.history.instances.size <= MAX_INSTANCES) return;
   for (const { source, writer } of impl.matchedWriters) {
     if (writer.data.qos.ownership.kind === SHARED_OWNERSHIP_QOS) impl.history.removeWriter(source);
   }
+  // These notices say that the instances have no writers, which is not so.
+  reader.take();
 }
 
 /**

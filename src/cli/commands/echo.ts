@@ -14,10 +14,12 @@ import { TopicObserver } from "../topic-observer.js";
 import { addTypeOptions, loadGivenTypes, openTopic, type TypeFlags } from "../topic-type.js";
 import { ignoreAbort, untilStopped, withObserver } from "../with-participant.js";
 import { OutputQueue } from "./echo/output-queue.js";
+import { sampleWithInfo } from "./echo/sample-with-info.js";
 
 interface Flags extends DomainFlags, TypeFlags {
   readonly count?: number;
   readonly filter?: string;
+  readonly info?: boolean;
 }
 
 /** How long to wait for a writer before saying that there is none. */
@@ -29,6 +31,7 @@ export function configure(command: Command): void {
     .argument("<topic>", "the topic's name, in DDS or in ROS 2")
     .option("-n, --count <n>", "end after this many samples", wholeNumber(1))
     .option("--filter <sql>", "print only the samples that this WHERE clause selects")
+    .option("--info", "add timestamps and writers, and print disposals and other changes of state")
     .option("--json", "print JSON Lines, as is the default")
     .addHelpText("after", '\nExamples:\n  dcps echo Readings --count 10 --filter "celsius > 80"\n  dcps echo /chatter')
     .action(run);
@@ -57,7 +60,7 @@ async function run(givenName: string, flags: Flags): Promise<void> {
         filter === undefined ? topic : participant.create_contentfilteredtopic(`${name}/echo`, topic, filter);
       await awaitWriter([name]);
       if (ros) ignoreOtherDefinitions(snapshot, () => snapshot.writersOf(name), ros, printMessage);
-      await printSamples({ snapshot, name, source, type, ros }, flags.count ?? Infinity, stop);
+      await printSamples({ snapshot, name, source, type, ros }, flags, stop);
     };
     await echo().catch(ignoreAbort);
   });
@@ -73,14 +76,15 @@ interface EchoSource extends TopicType {
 
 async function printSamples(
   { snapshot, name, source, type, ros }: EchoSource,
-  count: number,
+  { count = Infinity, info }: Flags,
   stop: AbortSignal,
 ): Promise<void> {
   const output = new OutputQueue(process.stdout);
   const countReached = new AbortController();
-  const print = ({ data }: Sample<object>) => {
-    if (!data || countReached.signal.aborted) return;
-    output.push(JSON.stringify(type.to_json(data)));
+  const print = (sample: Sample<object>) => {
+    const line = info ? sampleWithInfo(type, sample) : sample.data && type.to_json(sample.data);
+    if (line === undefined || countReached.signal.aborted) return;
+    output.push(JSON.stringify(line));
     if (output.accepted - output.dropped >= count) countReached.abort();
   };
   const observer = new TopicObserver(snapshot, name, source, print, ros && userDataWithHash(ros));

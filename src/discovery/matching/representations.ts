@@ -24,6 +24,10 @@ export function transcodingProperty(model: Type): [name: string, value: string] 
   return [TRANSCODES, hasParameters(model) ? NEEDS_PARAMETERS : "plain"];
 }
 
+export function canTranscode({ properties }: Writer["data"]): boolean {
+  return properties.has(TRANSCODES);
+}
+
 /** The encoding in which the writer's cache holds its changes, and in which it sends them unless a reader objects. */
 export function ownEncodingOf({ qos }: Writer["data"]): Encoding {
   return qos.representation.value[0] === XCDR2_DATA_REPRESENTATION ? "XCDR2" : "XCDR1";

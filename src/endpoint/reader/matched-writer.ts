@@ -43,7 +43,8 @@ export function isNotUnderstood({ payload, inline }: ReceivedChange): boolean {
   return payload === "none" && inline === undefined;
 }
 
-function formatOf(codec: PayloadCodec<unknown, unknown>, traits: PeerTraits): PayloadFormat<unknown, unknown> {
+/** Reads payloads as the product of a peer serializes them. */
+export function formatOf(codec: PayloadCodec<unknown, unknown>, traits: PeerTraits): PayloadFormat<unknown, unknown> {
   return (traits.product.release === "dcps" ? undefined : codec.inVariant?.(traits)) ?? codec;
 }
 

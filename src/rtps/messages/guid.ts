@@ -30,6 +30,12 @@ export function prefixOf(guid: Guid): GuidPrefix {
   return guid.slice(0, 24);
 }
 
+/** Whether the GUID is that of an application's writer or reader whose type has a key. */
+export function isKeyedEntity(guid: Guid): boolean {
+  const kind = entityIdOf(guid) & 0xff;
+  return kind === EntityKind.KEYED_WRITER || kind === EntityKind.KEYED_READER;
+}
+
 export function entityIdOf(guid: Guid): EntityId {
   return Number.parseInt(guid.slice(24), 16);
 }

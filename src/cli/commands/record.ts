@@ -1,0 +1,109 @@
+import { once } from "node:events";
+import { createWriteStream, type WriteStream } from "node:fs";
+import { rm } from "node:fs/promises";
+import { type Command, InvalidArgumentError } from "commander";
+import { CommandFailure, EXIT_FAILURE } from "../command-failure.js";
+import { addDomainOptions, type DomainFlags } from "../domain-options.js";
+import { DomainSnapshot } from "../domain-snapshot.js";
+import { explainAbsence, explainEmptyDomain } from "../explain-absence.js";
+import { notBlank, parseSeconds, repeated } from "../option-values.js";
+import { plural, printMessage } from "../output.js";
+import { McapOutput } from "../recording/mcap-output.js";
+import { showProgress } from "../recording/progress.js";
+import { withRosEnvironment } from "../ros/ros-environment.js";
+import { untilStopped, withObserver } from "../with-participant.js";
+import { DomainRecorder } from "./record/domain-recorder.js";
+import { RecordingLog } from "./record/recording-log.js";
+
+interface Flags extends DomainFlags {
+  readonly duration?: number;
+}
+
+/** A recording that is killed loses what came in this time, and what the system had not yet taken. */
+const FLUSH_INTERVAL_MS = 200;
+const NOTICE_AFTER_MS = 2000;
+
+export function configure(command: Command): void {
+  addDomainOptions(command)
+    .argument("<file>", "the MCAP file to create", notBlank)
+    .argument("[topics...]", "their names, in DDS or in ROS 2 (default: all)", (name, earlier?: string[]) =>
+      repeated(notBlank(name), earlier),
+    )
+    .option("--duration <seconds>", "end after this long (default: at Ctrl-C)", parseDuration)
+    .addHelpText(
+      "after",
+      "\nThe exit code is 1 if samples were dropped or lost.\n" +
+        "\nExamples:\n  dcps record incident.mcap\n  dcps record boiler.mcap Readings /chatter --duration 60",
+    )
+    .action(run);
+}
+
+function parseDuration(text: string): number {
+  const seconds = parseSeconds(text);
+  if (seconds === 0) throw new InvalidArgumentError("Give more than 0 seconds.");
+  return seconds;
+}
+
+async function run(path: string, topics: string[], flags: Flags): Promise<void> {
+  const file = await createFile(path);
+  const network = withRosEnvironment(flags, topics.find((name) => name.startsWith("/")) ?? topics[0]);
+  let hasJoined = false;
+  try {
+    await withObserver(network, "dcps record", (participant, stop) => {
+      hasJoined = true;
+      return record(new DomainSnapshot(participant), file, topics, flags, stop);
+    });
+  } finally {
+    // An empty file would only be in the way of the next attempt.
+    if (!hasJoined) await rm(path);
+  }
+}
+
+async function createFile(path: string): Promise<WriteStream> {
+  const file = createWriteStream(path, { flags: "wx", flush: true });
+  await once(file, "open").catch(({ code, message }: NodeJS.ErrnoException) => {
+    if (code === "EEXIST") throw new CommandFailure(`${path} exists already. Give another name, or remove it.`);
+    throw new CommandFailure(`cannot create ${path}: ${message}`);
+  });
+  return file;
+}
+
+async function record(
+  snapshot: DomainSnapshot,
+  file: WriteStream,
+  topics: readonly string[],
+  { duration }: Flags,
+  stop: AbortSignal,
+): Promise<void> {
+  const { version } = require("../../../package.json");
+  const ended = new AbortController();
+  file.on("error", () => ended.abort());
+  const output = new McapOutput(file, `dcps ${version}`);
+  const log = new RecordingLog(output, snapshot.participant.context.reactor);
+  const recorder = new DomainRecorder(snapshot, topics, log);
+  const describe = (samples: number) =>
+    `${plural(samples, "sample")} of ${plural(log.topics.size, "topic")}, ${(file.bytesWritten / 1e6).toFixed(1)} MB`;
+  printMessage(`recording to ${file.path}.${duration ? "" : " Ctrl-C ends it."}`);
+  const progress = showProgress(() => `so far, ${[describe(log.sampleCount), ...log.describeMissed()].join("; ")}.`);
+  const timers = [
+    setInterval(() => output.flush(), FLUSH_INTERVAL_MS),
+    setTimeout(() => explainSilence(snapshot, recorder), NOTICE_AFTER_MS),
+    duration && setTimeout(() => ended.abort(), duration * 1000),
+  ];
+  await untilStopped(AbortSignal.any([stop, ended.signal]));
+  progress.stop();
+  for (const timer of timers) clearTimeout(timer);
+  await recorder.close();
+  const failure = await log.end();
+  for (const name of recorder.absentTopics) printMessage(`no writer of ${JSON.stringify(name)} was seen.`);
+  printMessage(`recorded ${describe(log.sampleCount)}.`);
+  if (failure) printMessage(`cannot write ${file.path}: ${failure.message}. What it has so far can be replayed.`);
+  const missed = log.describeMissed();
+  if (missed.length > 0) printMessage(`in all, ${missed.join("; ")}.`);
+  if (failure || missed.length > 0) process.exitCode = EXIT_FAILURE;
+}
+
+function explainSilence(snapshot: DomainSnapshot, { absentTopics }: DomainRecorder): void {
+  if (snapshot.participants.size === 0) printMessage(`waiting. ${explainEmptyDomain(snapshot.participant).join(" ")}`);
+  else for (const name of absentTopics) printMessage(`waiting. ${explainAbsence(snapshot, "writer", name)}`);
+}

@@ -1,0 +1,110 @@
+import { stat } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Command, InvalidArgumentError } from "commander";
+import { nearestName } from "../../base/spelling.js";
+import { EXIT_FAILURE } from "../command-failure.js";
+import { addDomainOptions, type DomainFlags } from "../domain-options.js";
+import { notBlank, repeated } from "../option-values.js";
+import { plural, printMessage } from "../output.js";
+import { McapInput } from "../recording/mcap-input.js";
+import { showProgress } from "../recording/progress.js";
+import { channelNameOf, TopicSelection } from "../recording/topic-selection.js";
+import { withRosEnvironment } from "../ros/ros-environment.js";
+import { withParticipant } from "../with-participant.js";
+import { ChannelCatalog } from "./replay/channel-catalog.js";
+import { Player, type ReplayTotals } from "./replay/player.js";
+import { ReplayDomain } from "./replay/replay-domain.js";
+
+interface Flags extends DomainFlags {
+  readonly rate: number;
+  readonly loop?: boolean;
+}
+
+/** Without this pause, a file of one sample would be played as fast as writers can be created. */
+const LOOP_PAUSE_MS = 100;
+
+export function configure(command: Command): void {
+  addDomainOptions(command)
+    .argument("<file>", "an MCAP file", notBlank)
+    .argument("[topics...]", "their names, in DDS or in ROS 2 (default: all)", (name, earlier?: string[]) =>
+      repeated(notBlank(name), earlier),
+    )
+    .option("--rate <factor>", "play this many times as fast", parseRate, 1)
+    .option("--loop", "start again at the end, until Ctrl-C")
+    .addHelpText(
+      "after",
+      "\nExamples:\n  dcps replay incident.mcap\n  dcps replay incident.mcap Readings --rate 0.5 --loop",
+    )
+    .action(run);
+}
+
+function parseRate(text: string): number {
+  if (/^\s*\d*\.?\d+\s*$/.test(text) && Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError("Give a number above 0, such as 2 or 0.5.");
+}
+
+async function run(path: string, topics: string[], flags: Flags): Promise<void> {
+  const input = new McapInput(path);
+  const status = await stat(path).catch((error: NodeJS.ErrnoException) => {
+    throw error.code === "ENOENT" ? input.failure("does not exist.") : error;
+  });
+  if (!status.isFile()) throw input.failure("is not a file. For a folder of ros2 bag, give the .mcap file in it.");
+  const selection = new TopicSelection(topics);
+  const catalog = new ChannelCatalog(input);
+  const names = await findTopics(input, catalog, selection);
+  const network = withRosEnvironment(flags, names.find((name) => name.startsWith("/")) ?? topics[0]);
+  await withParticipant(network, "dcps replay", async (participant, stop) => {
+    const domain = new ReplayDomain(participant, network, stop);
+    const totals: ReplayTotals = { samples: 0, unreadable: 0 };
+    const position = () => Math.floor((100 * input.bytesRead) / status.size);
+    const progress = showProgress(
+      () => `so far, ${plural(totals.samples, "sample")}, with ${position()}% of the file read.`,
+    );
+    try {
+      await domain.discover();
+      do {
+        await new Player({ input, catalog, selection, domain, totals, rate: flags.rate }, stop).play();
+        if (flags.loop) await sleep(LOOP_PAUSE_MS, undefined, { signal: stop });
+      } while (flags.loop);
+    } catch (error) {
+      // Ctrl-C deletes the writers, which fails a write that was blocked.
+      if (!stop.aborted) throw error;
+      if (!flags.loop) stop.throwIfAborted();
+    } finally {
+      progress.stop();
+      await domain.close();
+      report(input, totals);
+    }
+  });
+}
+
+/** Reads as far as it takes to meet each of the chosen topics, and gives the names of those that it met. */
+async function findTopics(input: McapInput, catalog: ChannelCatalog, selection: TopicSelection): Promise<string[]> {
+  const names = new Map<string, string>();
+  for await (const records of input.batches()) {
+    for (const record of records) {
+      const writer = catalog.note(record);
+      if (writer) {
+        names.set(writer.topicName, channelNameOf(writer.topicName, writer.typeName));
+        selection.markSeen(writer.topicName);
+      } else if (record.type === "Message" && names.size > 0 && selection.unseen.length === 0) {
+        return [...names].filter(([topicName]) => selection.includes(topicName)).map(([, name]) => name);
+      }
+    }
+  }
+  const [missing] = selection.unseen;
+  const listed = [...names.values()];
+  if (listed.length === 0 || missing === undefined) throw input.failure("has no samples that can be replayed.");
+  const nearest = nearestName(missing, listed);
+  const hint = nearest ? `Did you mean ${JSON.stringify(nearest)}?` : `It has ${JSON.stringify(listed).slice(1, -1)}.`;
+  throw input.failure(`has no topic ${JSON.stringify(missing)}. ${hint}`);
+}
+
+function report(input: McapInput, { samples, unreadable }: ReplayTotals): void {
+  if (input.isTruncated)
+    printMessage(`${input.path} is cut short, as when its recorder is killed. It was played up to the cut.`);
+  printMessage(`replayed ${plural(samples, "sample")}.`);
+  if (unreadable === 0) return;
+  printMessage(`left out ${plural(unreadable, "sample")} that did not fit the recorded type.`);
+  process.exitCode = EXIT_FAILURE;
+}

@@ -1,0 +1,71 @@
+import { isDeepStrictEqual } from "node:util";
+import { opaqueTypeSupport } from "../../../cdr/opaque-type-support.js";
+import { type DomainParticipant, seconds, type Topic, type TypeSupport } from "../../../index.js";
+import { EXIT_FAILURE } from "../../command-failure.js";
+import type { DomainFlags } from "../../domain-options.js";
+import { DomainSnapshot } from "../../domain-snapshot.js";
+import { joinDomain } from "../../join-domain.js";
+import { plural, printMessage } from "../../output.js";
+import type { WriterDescription } from "../../recording/format.js";
+import { waitForDiscovery } from "../../wait-for-discovery.js";
+
+/** Long enough for the participants that are running to answer. */
+const DISCOVERY_SECONDS = 1;
+/** How long the samples that are already written may take to arrive, after Ctrl-C. */
+const CLOSE_WAIT = seconds(1);
+
+/** One participant, with the type that it has for each topic's name and each type's name. */
+interface Member {
+  readonly participant: DomainParticipant;
+  readonly topics: Map<string, Topic>;
+  readonly types: Map<string, TypeSupport>;
+}
+
+/** The participants of a replay. There is more than one only if the file has several types under one name. */
+export class ReplayDomain {
+  readonly #members: Member[] = [];
+
+  constructor(
+    private readonly first: DomainParticipant,
+    private readonly flags: DomainFlags,
+    private readonly stop: AbortSignal,
+  ) {}
+
+  async discover(participant = this.first): Promise<Member> {
+    const member = { participant, topics: new Map(), types: new Map() };
+    this.#members.push(member);
+    // Only closing the participant ends a write that is blocked by a full reader.
+    this.stop.addEventListener("abort", () => participant.close({ max_wait: CLOSE_WAIT }));
+    await waitForDiscovery(new DomainSnapshot(participant), DISCOVERY_SECONDS, this.stop);
+    return member;
+  }
+
+  async topicFor(writer: WriterDescription): Promise<Topic> {
+    const { topicName, typeName, isKeyed, qos, type = opaqueTypeSupport(typeName, isKeyed) } = writer;
+    const fits = ({ topics, types }: Member) =>
+      (topics.get(topicName)?.get_type_name() ?? typeName) === typeName &&
+      isDeepStrictEqual((types.get(typeName) ?? type).model, type.model);
+    const { participant, topics, types } = this.#members.find(fits) ?? (await this.#addParticipant());
+    type.register_type(participant, typeName);
+    types.set(typeName, type);
+    const topic =
+      topics.get(topicName) ?? participant.create_topic(topicName, typeName, { topic_data: qos.topic_data });
+    topics.set(topicName, topic);
+    return topic;
+  }
+
+  /** Closes the participants that were added to the first. */
+  async close(): Promise<void> {
+    for (const { participant } of this.#members.slice(1)) {
+      const { undelivered } = await participant.close();
+      if (undelivered === 0) continue;
+      printMessage(`${plural(undelivered, "sample")} did not reach every reliable reader, or storage.`);
+      process.exitCode ??= EXIT_FAILURE;
+    }
+  }
+
+  async #addParticipant(): Promise<Member> {
+    const { port: _port, advertise: _advertise, ...flags } = this.flags;
+    return this.discover(await joinDomain(flags, "dcps replay", {}));
+  }
+}
