@@ -1,6 +1,7 @@
 import { checkArgument } from "./checks.js";
 import type { Clock } from "./clock.js";
 import { DdsError, RETCODE_TIMEOUT } from "./errors.js";
+import { onAbort } from "./on-abort.js";
 import { type Duration_t, durationArgument, formatDuration } from "./time.js";
 import { timeAfter } from "./timers.js";
 
@@ -34,11 +35,10 @@ export class Waiters {
       const settle = (error?: unknown) => {
         this.#waiting.delete(waiter);
         cancelAlarm();
-        signal?.removeEventListener("abort", abort);
+        stopListening?.();
         if (error === undefined) resolve();
         else reject(error);
       };
-      const abort = () => settle(signal?.reason);
       const timeOut = () =>
         settle(
           until() ? undefined : new DdsError(RETCODE_TIMEOUT, `Waited ${formatDuration(maxWait)} for ${explain()}`),
@@ -46,7 +46,7 @@ export class Waiters {
       const cancelAlarm = clock.setAlarm(timeAfter(clock.now(), timeout), timeOut, true);
       const waiter = { until, settle };
       this.#waiting.add(waiter);
-      signal?.addEventListener("abort", abort);
+      const stopListening = signal && onAbort(signal, () => settle(signal.reason));
     });
   }
 

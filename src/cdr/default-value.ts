@@ -85,8 +85,9 @@ function defaultScalar(type: ResolvedType, annotations: ValueAnnotations): Liter
   }
 }
 
+/** A Date, a Map or a promise has none of a struct's members, and must not pass for one that leaves them all out. */
 function isObject(value: unknown): value is Members {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return Object.prototype.toString.call(value) === "[object Object]";
 }
 
 /** Gets a member of a sample, ignoring properties such as `toString` that every object inherits. */

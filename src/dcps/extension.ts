@@ -33,6 +33,7 @@ export { copyValue } from "../base/copy-value.js";
 export type { WarningMessage } from "../base/diagnostics.js";
 export { inTime } from "../base/in-time.js";
 export { lazyLoad } from "../base/lazy-load.js";
+export { onAbort } from "../base/on-abort.js";
 export { nextTick, queueMicrotask } from "../base/real-timers.js";
 export { type RosDistro, rosDistro } from "../base/ros-distro.js";
 export { suggestion } from "../base/spelling.js";

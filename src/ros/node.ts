@@ -1,3 +1,4 @@
+import { isPromise } from "node:util/types";
 import {
   checkArgument,
   checkEventName,
@@ -34,7 +35,7 @@ import type { ParameterOptions } from "./parameters/declaration.js";
 import { serveParameters } from "./parameters/parameter-services.js";
 import { type Parameter, ParameterTable } from "./parameters/parameter-table.js";
 import type { ParameterTypes } from "./parameters/parameter-types.js";
-import type { ParameterValue, Widened } from "./parameters/values.js";
+import type { EmptyArrays, ParameterValue, Widened } from "./parameters/values.js";
 import { type QosOptions, rosQos } from "./profiles.js";
 import { DEFAULT_CLOSE_WAIT_MS, RunningHandlers } from "./running-handlers.js";
 import {
@@ -188,15 +189,21 @@ export class Node extends SafeEmitter<NodeEvents> {
     return new ActionClient(this.#endpoints, this.#resolve(action, "action"), types, this.#callbacks);
   }
 
+  /** Declares a parameter whose first value is an empty array. */
+  declareParameter<Type extends keyof EmptyArrays>(
+    name: string,
+    value: readonly [],
+    options: NoInfer<ParameterOptions<EmptyArrays[Type]>> & { readonly type: Type },
+  ): Parameter<EmptyArrays[Type]>;
   /** Declares a parameter with its first value. Other nodes and `ros2 param` can then get and set it. */
   declareParameter<Value extends ParameterValue>(
     name: string,
     value: Value,
-    options: NoInfer<ParameterOptions<Widened<Value>>> = {},
-  ): Parameter<Widened<Value>> {
+    options?: NoInfer<ParameterOptions<Widened<Value>>>,
+  ): Parameter<Widened<Value>>;
+  declareParameter(name: string, value: ParameterValue, options: object = {}): unknown {
     this.#checkOpen();
-    const parameter = this.#parameters.declare(name, value, options as ParameterOptions<ParameterValue>);
-    return parameter as Parameter<Widened<Value>>;
+    return this.#parameters.declare(name, value, options);
   }
 
   /** The nodes in the graph, this one included, sorted by their full names. */
@@ -232,6 +239,7 @@ export class Node extends SafeEmitter<NodeEvents> {
     const until = () => {
       try {
         const found = condition();
+        checkArgument(!isPromise(found), "The condition's result", found, "a condition that is not async");
         outcome = found ? { found } : undefined;
       } catch (error) {
         outcome = { error };

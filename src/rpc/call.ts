@@ -8,10 +8,10 @@ export interface Call {
   readonly headers: SampleHeaders | undefined;
   readonly instance: string | undefined;
   readonly maxWait: Duration_t;
-  readonly signal: AbortSignal | undefined;
   readonly resolve: (reply: never) => void;
   readonly reject: (error: unknown) => void;
   timeout: HeapEntry<Call> | undefined;
+  stopListening: (() => void) | undefined;
   /** Undefined while it waits for a replier. */
   replier: Peer | undefined;
   /** The sequence number of its sample, once it is sent. */
@@ -67,29 +67,4 @@ export class WaitingCalls {
     this.size = this.#settledCount = 0;
     return calls;
   }
-}
-
-/** Listens once to each signal, however many calls have it. Node warns of a leak at the eleventh listener. */
-export class CallsBySignal {
-  readonly #calls = new Map<AbortSignal, Set<Call>>();
-
-  constructor(private readonly onAbort: (call: Call, reason: unknown) => void) {}
-
-  add(signal: AbortSignal, call: Call): void {
-    const calls = this.#calls.get(signal) ?? new Set();
-    if (calls.size === 0) signal.addEventListener("abort", this.#abort);
-    this.#calls.set(signal, calls.add(call));
-  }
-
-  remove(signal: AbortSignal, call: Call): void {
-    const calls = this.#calls.get(signal);
-    if (!calls?.delete(call) || calls.size > 0) return;
-    this.#calls.delete(signal);
-    signal.removeEventListener("abort", this.#abort);
-  }
-
-  readonly #abort = (event: Event) => {
-    const signal = event.target as AbortSignal;
-    for (const call of this.#calls.get(signal) ?? []) this.onAbort(call, signal.reason);
-  };
 }

@@ -31,7 +31,7 @@ export async function createRequester<Request, Reply>(
 export async function createReplier<Request, Reply>(
   participant: DomainParticipant,
   service: Service<Request, Reply>,
-  handler: RequestHandler<Request, Reply>,
+  handler: NoInfer<RequestHandler<Request, Reply>>,
   options: ReplierOptions = {},
 ): Promise<Replier> {
   checkParticipant(participant);

@@ -26,6 +26,10 @@ export class HandlerRuns<Request, Reply> {
     return this.#queued.size < MAX_QUEUED;
   }
 
+  get isFull(): boolean {
+    return this.#activeCount >= this.concurrency;
+  }
+
   get hasQueued(): boolean {
     return this.#queued.size > 0;
   }
@@ -41,7 +45,7 @@ export class HandlerRuns<Request, Reply> {
   }
 
   startQueued(): void {
-    while (this.#activeCount < this.concurrency) {
+    while (!this.isFull) {
       const request = this.#queued.shift();
       if (!request) return;
       if (!request.isCancelled) this.#start(request);
@@ -50,6 +54,7 @@ export class HandlerRuns<Request, Reply> {
 
   #start(request: IncomingRequest<Request, Reply>): void {
     this.#activeCount++;
+    request.isStarted = true;
     let result: unknown;
     try {
       result = callHandler(request, this.handler, request.read(), request.context);

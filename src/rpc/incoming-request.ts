@@ -7,6 +7,7 @@ import type { Peer } from "./peers.js";
 export class IncomingRequest<Request, Reply> {
   /** What its handler is given. */
   readonly context: RequestContext;
+  isStarted = false;
   isCancelled = false;
   #reason: unknown;
   /** Made on demand, since that takes longer than all the rest of a request. */

@@ -8,6 +8,8 @@ import type { Peer } from "./peers.js";
  * standard does not oblige it to send one before it has data, so after this time another vendor's is assumed to have.
  */
 const HEARTBEAT_WAIT_MS = 1000;
+/** A replier that is alive, and has let a call time out, may be stuck. It is tried again after this time. */
+const AVOID_MS = 10_000;
 
 export interface PoolSettings {
   capacityOf(replier: Peer): number;
@@ -20,8 +22,8 @@ export class ReplierPool {
   /** By sequence number. A replier is here from its first call until it is gone. */
   readonly #sent = new Map<Peer, Map<number, Call>>();
   readonly #closing = new WeakSet<Peer>();
-  /** For each replier, a call that was given up, and that it may not have acknowledged. */
-  readonly #unheardSn = new Map<Peer, number>();
+  /** The last call that has timed out at each replier that is avoided. */
+  readonly #timeouts = new Map<Peer, { readonly sn: number; readonly avoidUntil: number }>();
   readonly #timer: Timer;
   /** Oldest first. */
   #ready: Peer[] = [];
@@ -46,16 +48,20 @@ export class ReplierPool {
   /** Undefined if the replier that should have the call has no room for it, or if there is none. */
   choose(instance: string | undefined): Peer | undefined {
     const serving = instance === undefined ? this.#ready : this.#ready.filter((replier) => serves(replier, instance));
-    const responsive = this.#unheardSn.size > 0 ? serving.filter((replier) => !this.#isSilent(replier)) : serving;
+    const responsive = this.#timeouts.size > 0 ? serving.filter((replier) => !this.#isAvoided(replier)) : serving;
     const candidates = responsive.length > 0 ? responsive : serving;
     // Where there should be only one, an older one has most likely died, and its lease has yet to end.
     const chosen = instance !== undefined || this.settings.expectsOne ? candidates.at(-1) : this.#leastBusy(candidates);
     return chosen && this.#countOf(chosen) < this.settings.capacityOf(chosen) ? chosen : undefined;
   }
 
-  /** Call this for a call that is given up. If its replier has not even acknowledged it, others are preferred until it has. */
-  onGivenUp(replier: Peer, { sn }: Call): void {
-    if (!this.#isSilent(replier)) this.#unheardSn.set(replier, sn);
+  /** Others are then preferred: until it answers any call, or else for a while and until it has acknowledged this one. */
+  onTimeout(replier: Peer, { sn }: Call): void {
+    this.#timeouts.set(replier, { sn, avoidUntil: this.channel.services.clock.now() + AVOID_MS });
+  }
+
+  onHeard(replier: Peer): void {
+    if (this.#timeouts.size > 0) this.#timeouts.delete(replier);
   }
 
   add(replier: Peer, call: Call): void {
@@ -85,7 +91,7 @@ export class ReplierPool {
 
   onGone(replier: Peer): void {
     this.#sent.delete(replier);
-    this.#unheardSn.delete(replier);
+    this.#timeouts.delete(replier);
     this.update();
   }
 
@@ -120,10 +126,12 @@ export class ReplierPool {
     return this.#sent.get(replier)?.size ?? 0;
   }
 
-  #isSilent(replier: Peer): boolean {
-    const sn = this.#unheardSn.get(replier);
-    if (sn !== undefined && !this.channel.hasAcknowledged(replier, sn)) return true;
-    this.#unheardSn.delete(replier);
+  #isAvoided(replier: Peer): boolean {
+    const { channel } = this;
+    const timeout = this.#timeouts.get(replier);
+    if (!timeout) return false;
+    if (channel.services.clock.now() < timeout.avoidUntil || !channel.hasAcknowledged(replier, timeout.sn)) return true;
+    this.#timeouts.delete(replier);
     return false;
   }
 }

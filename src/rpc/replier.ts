@@ -25,6 +25,8 @@ const CALLER_WAIT_MS = 1000;
 export interface ReplierSettings {
   readonly instance?: string | undefined;
   readonly concurrency?: number | undefined;
+  /** Whether it goes on serving while its participant closes, until its owner closes it. */
+  readonly isClosedByOwner?: boolean | undefined;
 }
 
 /**
@@ -39,8 +41,8 @@ export class ServiceReplier<Request, Reply> implements Drainable {
   readonly #open = new OpenRequests<Request, Reply>();
   readonly #handlers: HandlerRuns<Request, Reply>;
   readonly #replies: ReplySender<Request, Reply>;
-  /** The handler calls that have called a `close`, and may be waiting for it. */
-  readonly #callers = new WeakSet<object>();
+  /** The requests whose handlers have called a `close`, and may be waiting for it. */
+  readonly #callers = new Set<IncomingRequest<Request, Reply>>();
   readonly #waiters = new Waiters();
   readonly #closeTimer: Timer;
   #closesAt = Infinity;
@@ -50,7 +52,7 @@ export class ServiceReplier<Request, Reply> implements Drainable {
     participant: DomainParticipant,
     private readonly mapping: ReplierMapping<Request, Reply>,
     handler: RunHandler<Request, Reply>,
-    { instance, concurrency = DEFAULT_CONCURRENCY }: ReplierSettings = {},
+    { instance, concurrency = DEFAULT_CONCURRENCY, isClosedByOwner }: ReplierSettings = {},
   ) {
     const { requests: incoming, replies: outgoing, hasListeners } = mapping;
     this.#handlers = new HandlerRuns(handler, concurrency, (request, outcome) => this.#onOutcome(request, outcome));
@@ -67,21 +69,23 @@ export class ServiceReplier<Request, Reply> implements Drainable {
     );
     this.#replies = new ReplySender(this.channel, mapping.name, (request) => this.#release(request));
     this.#closeTimer = this.channel.services.createTimer(() => this.#failOpen());
-    this.channel.services.addLayer(this);
+    if (!isClosedByOwner) this.channel.services.addLayer(this);
   }
 
   /** To one of its own handlers, it resolves once the others have ended. That handler's reply is still sent. */
   async close(maxWaitMs: number | undefined): Promise<void> {
-    this.noteCaller();
-    const caller = currentHandlerCall();
+    const isCalledByHandler = this.noteCaller();
     const closing = this.#startClosing(maxWaitMs);
-    await (this.#open.all.some((request) => request === caller) ? this.#untilOnlyCallersRemain() : closing);
+    await (isCalledByHandler ? this.#untilOnlyCallersRemain() : closing);
   }
 
-  noteCaller(): void {
-    const caller = currentHandlerCall();
+  /** Returns whether the caller is one of its handlers. */
+  noteCaller(): boolean {
+    const call = currentHandlerCall();
+    const caller = this.#open.all.find((request) => request === call);
     if (caller) this.#callers.add(caller);
     this.#waiters.check();
+    return caller !== undefined;
   }
 
   async drain(maxWaitMs: number | undefined): Promise<number> {
@@ -112,6 +116,7 @@ export class ServiceReplier<Request, Reply> implements Drainable {
 
   #release(request: IncomingRequest<Request, Reply>): void {
     this.#open.remove(request);
+    this.#callers.delete(request);
     this.#handlers.release();
     if (this.#handlers.hasQueued) this.channel.services.soon(this.#resume);
     this.#waiters.check();
@@ -181,9 +186,15 @@ export class ServiceReplier<Request, Reply> implements Drainable {
   #failOpen(): void {
     const reason = "The replier has closed before its handler had finished the request.";
     for (const request of this.#open.all) {
+      if (this.#callers.has(request)) this.channel.services.warn(this.#explainLostReply());
       this.channel.notify(request.requester, "error", request.info.sample_identity, reason);
       this.#cancel(request, reason);
     }
+  }
+
+  #explainLostReply(): string {
+    const cause = `A handler of ${JSON.stringify(this.mapping.name)} has closed its own participant or node, and its reply is lost.`;
+    return `${cause} Call close there without awaiting it.`;
   }
 
   #end(): void {
@@ -194,8 +205,11 @@ export class ServiceReplier<Request, Reply> implements Drainable {
     this.channel.services.removeLayer(this);
   }
 
+  /** Queued requests may be waiting for the callers' places. */
   #untilOnlyCallersRemain(): Promise<void> {
-    return this.#until(() => this.#open.every((request) => this.#callers.has(request)));
+    const isHeldUp = (request: IncomingRequest<Request, Reply>) =>
+      this.#callers.has(request) || (!request.isStarted && this.#handlers.isFull && this.#callers.size > 0);
+    return this.#until(() => this.#open.every(isHeldUp));
   }
 
   #until(until: () => boolean): Promise<void> {

@@ -5,6 +5,7 @@ import {
   checkOptions,
   durationArgument,
   formatDuration,
+  onAbort,
   runsInRealTime,
   type Schedule,
   Waiters,
@@ -21,7 +22,7 @@ import {
   seconds,
 } from "../index.js";
 import type { RequestOptions, WaitOptions } from "./api.js";
-import { type Call, CallsBySignal, WaitingCalls } from "./call.js";
+import { type Call, WaitingCalls } from "./call.js";
 import { Channel } from "./channel.js";
 import { RemoteError } from "./errors.js";
 import { type RequesterMapping, relatedRequestOf } from "./mapping.js";
@@ -46,7 +47,6 @@ export class ServiceRequester<Request, Reply> {
   readonly channel: Channel;
   readonly #repliers: ReplierPool;
   readonly #waiting = new WaitingCalls();
-  readonly #bySignal = new CallsBySignal((call, reason) => this.#giveUp(call, reason));
   readonly #timeouts: Schedule<Call>;
   readonly #waiters = new Waiters();
   #unsettledCount = 0;
@@ -74,7 +74,10 @@ export class ServiceRequester<Request, Reply> {
     this.#repliers = new ReplierPool(this.channel, { capacityOf, expectsOne: mapping.expectsOneReplier }, () =>
       this.#onChange(),
     );
-    this.#timeouts = this.channel.services.createSchedule((call) => this.#giveUp(call, this.#timeoutOf(call)));
+    this.#timeouts = this.channel.services.createSchedule((call) => {
+      if (call.replier) this.#repliers.onTimeout(call.replier, call);
+      this.#giveUp(call, this.#timeoutOf(call));
+    });
   }
 
   get instances(): string[] {
@@ -98,15 +101,15 @@ export class ServiceRequester<Request, Reply> {
         headers: headers && { ...headers },
         instance,
         maxWait,
-        signal,
         resolve,
         reject,
         timeout: undefined,
+        stopListening: undefined,
         replier: undefined,
         sn: 0,
         isSettled: false,
       };
-      this.#begin(call, waitMs);
+      this.#begin(call, waitMs, signal);
       if (replier) this.#send(call, replier, request);
       else this.#waiting.add(call);
     });
@@ -146,10 +149,10 @@ export class ServiceRequester<Request, Reply> {
     throw new DdsError(RETCODE_OUT_OF_RESOURCES, `${cause}. Await some before making more.`);
   }
 
-  #begin(call: Call, waitMs: number): void {
+  #begin(call: Call, waitMs: number, signal: AbortSignal | undefined): void {
     const { services } = this.channel;
     if (waitMs < Infinity) call.timeout = this.#timeouts.add(call, services.clock.now() + waitMs);
-    if (call.signal) this.#bySignal.add(call.signal, call);
+    if (signal) call.stopListening = onAbort(signal, () => this.#giveUp(call, signal.reason));
     if (this.#unsettledCount++ === 0 && !runsInRealTime(services)) this.#endHold = services.clock.hold();
   }
 
@@ -180,6 +183,7 @@ export class ServiceRequester<Request, Reply> {
     const notice = noticeKindOf(info.headers);
     const sn = notice ? relatedRequestOf(info, guids) : this.mapping.requestOf(sample, info, replier, guids);
     if (sn === undefined) return;
+    this.#repliers.onHeard(replier);
     const call = this.#repliers.callOf(replier, sn);
     if (notice === "closing") this.#onClosing(replier, sn);
     else if (notice === "lost") this.#onLost(replier, sn);
@@ -235,7 +239,6 @@ export class ServiceRequester<Request, Reply> {
       this.#waiting.onSettled();
       return;
     }
-    this.#repliers.onGivenUp(replier, call);
     this.channel.notify(replier, "cancel", { writer_guid: this.channel.guids.writer, sequence_number: sn });
   }
 
@@ -247,7 +250,7 @@ export class ServiceRequester<Request, Reply> {
   #end(call: Call): void {
     call.isSettled = true;
     this.#timeouts.remove(call.timeout);
-    if (call.signal) this.#bySignal.remove(call.signal, call);
+    call.stopListening?.();
     if (call.replier) this.#repliers.remove(call.replier, call);
     if (call.replier && this.#waiting.size > 0) this.channel.services.soon(this.#sendWaiting);
     if (--this.#unsettledCount === 0) this.#endHold?.();

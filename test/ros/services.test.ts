@@ -116,6 +116,21 @@ test("a server of ROS 2 is sent no more requests than its history holds", async 
   expect(await server.take()).toHaveLength(1);
 });
 
+test("what is no message is refused, and not sent as one with defaults", async () => {
+  const { nodes } = await startNodes(["node"]);
+  const [node] = nodes;
+  const publisher = await node.createPublisher("std_msgs/msg/Header", "headers");
+  for (const message of [{ stamp: new Date() }, Promise.resolve({}), new Map()]) {
+    await expect(publisher.publish(message)).rejects.toThrow(/BAD_PARAMETER/);
+  }
+  for (const type of ["SetBool", "Empty"]) await node.createService(`std_srvs/srv/${type}`, type, () => {});
+  await expect((await node.createClient("std_srvs/srv/SetBool", "SetBool")).call()).rejects.toThrow(
+    /response is undefined/,
+  );
+  await (await node.createClient("std_srvs/srv/Empty", "Empty")).call();
+  await expect(node.waitForGraph(async () => false)).rejects.toThrow(/not async/);
+});
+
 test("between nodes, members take their defaults, and a handler's error reaches the caller", async () => {
   const { nodes } = await startNodes(["server", "client"]);
   const client = await nodes[1].createClient("std_srvs/srv/SetBool", "arm");

@@ -1,5 +1,5 @@
 import * as dds from "dcps";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { range } from "../support/simulation.js";
 import { ASK, domain, echo, follow, manual, question } from "./support.js";
 
@@ -58,9 +58,31 @@ test("a replier that was only slow is used again", async () => {
   const resume = d.network.pause(repliers[0].participant);
   await expect(requester.request(question(0), { instance: "a", max_wait: seconds(1) })).rejects.toThrow(/TIMEOUT/);
   resume();
-  await d.network.run_for(seconds(2));
+  await d.network.run_for(seconds(11));
   for (const n of range(4, 1)) await requester.request(question(n));
   expect(handlers[1].handled).toHaveLength(2);
+});
+
+test("a replier whose handlers are stuck is avoided while another answers", async () => {
+  const d = domain();
+  const stuck = manual();
+  for (const handler of [stuck, echo()]) await d.replier(handler);
+  const requester = await d.requester();
+  await d.network.run_for(seconds(1));
+  for (const n of range(8)) await requester.request(question(n), { max_wait: seconds(1) }).catch(() => {});
+  expect(stuck.calls).toHaveLength(1);
+});
+
+test("a handler may await its replier's close while a request waits for its place", async () => {
+  const d = domain();
+  const handler = async (request) => {
+    await replier.close();
+    return echo()(request);
+  };
+  const replier = await d.replier(handler, { concurrency: 1 });
+  const requester = await d.requester();
+  const replies = await Promise.all(range(2).map((n) => requester.request(question(n), { max_wait: seconds(1) })));
+  expect(replies.map(({ n }) => n)).toEqual([0, 1]);
 });
 
 test.each([
@@ -156,6 +178,7 @@ describe.each([
 test("a handler may await the close of its own replier, or of its participant", async () => {
   const d = domain();
   const requester = await d.requester();
+  const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
   let isClosed = false;
   const replier = await d.replier(async (request) => {
     await replier.close();
@@ -168,6 +191,8 @@ test("a handler may await the close of its own replier, or of its participant", 
   });
   await expect(requester.request(question(2))).rejects.toThrow(/closed before/);
   await d.network.run_until(() => isClosed, seconds(2));
+  expect(warn.mock.calls.map(([text]) => text)).toEqual([expect.stringMatching(/without awaiting/)]);
+  warn.mockRestore();
 });
 
 test("a handler that is finishing while its participant closes can still make requests", async () => {

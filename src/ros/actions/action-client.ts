@@ -5,6 +5,7 @@ import {
   checkOptions,
   durationArgument,
   maxWaitOf,
+  onAbort,
   type ParticipantServices,
   servicesOf,
 } from "../../dcps/extension.js";
@@ -163,14 +164,15 @@ export class ActionClient<Goal = unknown, Result = unknown, Feedback = unknown> 
     const open = { onFeedback, controller, isAccepted: false };
     this.#goals.set(id, open);
     const reply = this.#sendGoal.call({ goal_id, goal } as PartialInput<{ goal_id: GoalId; goal: Goal }>, { max_wait });
-    const onAbort = () => {
-      this.#withdraw(goal_id, reply);
-      controller.abort(signal?.reason);
-    };
-    signal?.addEventListener("abort", onAbort);
+    const stopListening =
+      signal &&
+      onAbort(signal, () => {
+        this.#withdraw(goal_id, reply);
+        controller.abort(signal.reason);
+      });
     const forget = () => {
       this.#goals.delete(id);
-      signal?.removeEventListener("abort", onAbort);
+      stopListening?.();
     };
     try {
       open.isAccepted = (await unlessAborted(reply, controller.signal)).accepted;

@@ -6,17 +6,26 @@ import {
   durationArgument,
   excludeFromUndelivered,
   ignoreDeleted,
+  inTime,
   maxWaitOf,
   type ParticipantServices,
   type Schedule,
   servicesOf,
+  Waiters,
 } from "../../dcps/extension.js";
-import { DdsError, DURATION_INFINITE, type Duration_t, RETCODE_ALREADY_DELETED, seconds } from "../../index.js";
+import {
+  DdsError,
+  DURATION_INFINITE,
+  type Duration_t,
+  milliseconds,
+  RETCODE_ALREADY_DELETED,
+  seconds,
+} from "../../index.js";
 import { rosTopicName } from "../names.js";
 import type { NodeEndpoints } from "../node-endpoints.js";
 import { rosQos } from "../profiles.js";
 import { DEFAULT_CLOSE_WAIT_MS, RunningHandlers } from "../running-handlers.js";
-import { createServiceServer, type ServiceHandler } from "../services/index.js";
+import { createServiceServer } from "../services/index.js";
 import { writePartial } from "../topics/publisher.js";
 import type { CloseOptions } from "../wait-options.js";
 import type { ActionTypes } from "./action-types.js";
@@ -36,11 +45,14 @@ export interface GoalContext<Result, Feedback> {
   readonly abort: (result?: PartialInput<Result>) => never;
 }
 
+// biome-ignore lint/suspicious/noConfusingVoidType: a handler that was canceled may have no result to give.
+type Returned<Result> = PartialInput<Result> | void;
+
 /** Pursues a goal, and gives its result. */
 export type GoalHandler<Goal, Result, Feedback> = (
   goal: Goal,
   context: GoalContext<Result, Feedback>,
-) => ReturnType<ServiceHandler<Goal, Result>>;
+) => Returned<Result> | PromiseLike<Returned<Result>>;
 
 /** The options of `createActionServer`. */
 export interface ActionServerOptions<Goal> {
@@ -54,6 +66,8 @@ export interface ActionServerOptions<Goal> {
 
 /** A client that has died must not hold up the results of others for long. */
 const FEEDBACK_WAIT_MS = 250;
+/** A client may never ask for its result. */
+const RESULT_REQUEST_WAIT_MS = 2000;
 
 /** What `GoalContext.abort` throws. */
 class Abort extends Error {
@@ -73,6 +87,7 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
   readonly #resultTimeoutMs: number;
   readonly #goals = new Map<string, ServerGoal<Goal>>();
   readonly #expiries: Schedule<string>;
+  readonly #resultRequests = new Waiters();
   readonly #status;
   readonly #feedback;
   readonly #servers;
@@ -120,7 +135,9 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
       createServiceServer(endpoints, `${base}/cancel_goal`, type.cancelGoal, ({ goal_info }) =>
         this.#cancel(goal_info),
       ),
-      createServiceServer(endpoints, `${base}/get_result`, type.getResult, ({ goal_id }) => this.#resultOf(goal_id)),
+      createServiceServer(endpoints, `${base}/get_result`, type.getResult, ({ goal_id }) => this.#resultOf(goal_id), {
+        isClosedByOwner: true,
+      }),
       createServiceServer(endpoints, `${base}/send_goal`, type.sendGoal, ({ goal_id, goal }, { signal }) =>
         this.#take(goal_id, goal, signal),
       ),
@@ -148,12 +165,20 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
     await this.#handlers.finish(maxWaitMs);
     for (const goal of this.#goals.values()) this.#end(goal, GoalStatus.ABORTED);
     await Promise.all(Array.from(this.#goals.values(), ({ outcome }) => outcome));
+    await this.#untilResultsAreAskedFor(Math.min(maxWaitMs, RESULT_REQUEST_WAIT_MS));
     await Promise.all(this.#servers.map((server) => server.close()));
     this.#expiries.close();
     this.#goals.clear();
     this.#endpoints.delete(this.#feedback);
     this.#endpoints.delete(this.#status);
     this.#services.removeLayer(this.#layer);
+  }
+
+  /** A client asks for the result only once it has heard that its goal is accepted. */
+  async #untilResultsAreAskedFor(maxWaitMs: number): Promise<void> {
+    const { clock } = this.#services;
+    const until = () => [...this.#goals.values()].every(({ isAskedFor }) => isAskedFor);
+    await inTime(this.#resultRequests.wait(clock, { until, maxWait: milliseconds(maxWaitMs), explain: () => "" }));
   }
 
   /** `signal` aborts if the client stops waiting for the answer. */
@@ -210,7 +235,10 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
   }
 
   async #resultOf(id: GoalId) {
-    const outcome = await this.#goals.get(textOf(id))?.outcome;
+    const goal = this.#goals.get(textOf(id));
+    if (goal) goal.isAskedFor = true;
+    this.#resultRequests.check();
+    const outcome = await goal?.outcome;
     return (outcome ?? { status: GoalStatus.UNKNOWN }) as PartialInput<{ status: number; result: Result }>;
   }
 

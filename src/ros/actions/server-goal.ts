@@ -9,6 +9,7 @@ export class ServerGoal<Goal> {
   readonly controller = new AbortController();
   status: GoalStatus = GoalStatus.ACCEPTED;
   hasFeedback = false;
+  isAskedFor = false;
   settle: (outcome: Awaited<ServerGoal<Goal>["outcome"]>) => void = () => {};
 
   constructor(

@@ -25,6 +25,13 @@ export type ParameterValue =
   | readonly number[]
   | readonly string[];
 
+/** The values of a parameter whose first is `[]`, by its type. */
+export interface EmptyArrays {
+  bool_array: readonly boolean[];
+  double_array: readonly number[];
+  string_array: readonly string[];
+}
+
 /** The values of a parameter whose first is `Value`: `number` for `1.5`. */
 export type Widened<Value> = Value extends readonly (infer Element)[]
   ? readonly ([Element] extends [never] ? boolean | bigint | number | string : Widened<Element>)[]

@@ -2,7 +2,7 @@
 // ways. rmw_fastrtps uses the related sample identity. rmw_cyclonedds puts a header before the message, inside the
 // payload. So each sample is written for one peer, in the layout of that peer, and no other peer is sent it.
 import { createHash } from "node:crypto";
-import { opaqueTypeSupport, SEQUENCE_NUMBER_UNKNOWN } from "../../dcps/extension.js";
+import { checkArgument, opaqueTypeSupport, SEQUENCE_NUMBER_UNKNOWN } from "../../dcps/extension.js";
 import { DdsError, type SampleInfo, type TypeSupport } from "../../index.js";
 import {
   identityForReply,
@@ -71,6 +71,7 @@ export function serverMapping<Request>(
   name: string,
   type: ServiceType<Request, unknown>,
 ): ReplierMapping<Request, unknown> {
+  const isEmpty = "structure_needs_at_least_one_member" in (type.response.support.create() as object);
   // A request with neither a header nor a related identity is answered by its own identity, as rmw_fastrtps does.
   const hasHeader = (payload: Uint8Array, info: SampleInfo, { product }: Peer) =>
     info.related_sample_identity === undefined &&
@@ -83,6 +84,12 @@ export function serverMapping<Request>(
     replyTo(request: Uint8Array, info, client) {
       const header = hasHeader(request, info, client) ? headerOf(request) : undefined;
       return (response) => {
+        checkArgument(
+          response !== undefined || isEmpty,
+          "The response",
+          response,
+          `an object for ${type.response.name}`,
+        );
         const payload = serialize(type.response.support, response);
         return header ? { sample: withHeader(payload, header) } : { sample: payload, related: identityForReply(info) };
       };

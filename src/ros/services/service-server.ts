@@ -1,13 +1,16 @@
 import type { PartialInput } from "../../cdr/index.js";
 import { checkArgument, maxWaitOf } from "../../dcps/extension.js";
 import type { Duration_t } from "../../index.js";
-import { ServiceReplier } from "../../rpc/replier.js";
+import { type ReplierSettings, ServiceReplier } from "../../rpc/replier.js";
 import type { NodeEndpoints } from "../node-endpoints.js";
 import type { ServiceType } from "../types/index.js";
 import { serverMapping } from "./layouts.js";
 
-// biome-ignore lint/suspicious/noConfusingVoidType: a handler whose response is empty need not return anything.
-type Returned<Response> = PartialInput<Response> | void;
+/** A handler whose response has no members need not return anything. */
+type Returned<Response> = [keyof Response] extends ["structure_needs_at_least_one_member"]
+  ? // biome-ignore lint/suspicious/noConfusingVoidType: that is what such a function returns.
+    PartialInput<Response> | void
+  : PartialInput<Response>;
 
 /** Gives the response to one request. Members that are left out take their defaults. */
 export type ServiceHandler<Request, Response> = (
@@ -30,9 +33,15 @@ export function createServiceServer<Request, Response>(
   name: string,
   type: ServiceType<Request, Response>,
   handler: ServiceHandler<Request, Response>,
+  settings?: ReplierSettings,
 ): ServiceServer {
   checkArgument(typeof handler === "function", "The handler", handler, "a function of (request, { signal })");
-  const replier = new ServiceReplier(endpoints.participant, serverMapping(name, type as ServiceType<Request>), handler);
+  const replier = new ServiceReplier(
+    endpoints.participant,
+    serverMapping(name, type as ServiceType<Request>),
+    handler,
+    settings,
+  );
   const unlist = endpoints.list(replier.channel);
   const close: ServiceServer["close"] = async (options) => {
     const closing = replier.close(maxWaitOf(options));

@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { getEventListeners, once } from "node:events";
 import { milliseconds, seconds } from "dcps";
 import { GoalError, rosType } from "dcps/ros";
 import { describe, expect, test, vi } from "vitest";
@@ -218,9 +218,9 @@ describe("a goal that is running", () => {
     expect(client.isAvailable).toBe(false);
   });
 
-  test("fails if its server closes before it is asked for the result", async () => {
+  test("is aborted if its handler closes the node", async () => {
     const { robot, client, failureOf } = await start(() => void robot.close(), {}, { latency: milliseconds(5) });
-    expect((await failureOf(client.call())).message).toMatch("/count has left");
+    expect(await failureOf(client.call())).toMatchObject({ status: "aborted" });
   });
 
   test("fails when its client closes", async () => {
@@ -236,4 +236,22 @@ test("a call with no server times out, and names the action", async () => {
   await server.close();
   await network.run_for(seconds(1));
   expect((await failureOf(client.call())).message).toMatch(/TIMEOUT.*count/);
+});
+
+test("a server that closes just after accepting a goal still gives its result", async () => {
+  const { robot, client, run, failureOf } = await start(untilCanceled, { accept }, { latency: milliseconds(20) });
+  let closed;
+  function accept() {
+    setImmediate(() => (closed = robot.close()));
+    return true;
+  }
+  expect(await failureOf(client.call({ order: 3 }))).toMatchObject({ status: "aborted" });
+  await run(closed);
+});
+
+test("goals that share a signal give it one listener", async () => {
+  const { client, run } = await start(untilCanceled);
+  const { signal } = new AbortController();
+  await run(Promise.all(range(12).map(() => client.sendGoal({}, { signal }))));
+  expect(getEventListeners(signal, "abort")).toHaveLength(1);
 });
