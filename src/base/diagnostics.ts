@@ -1,5 +1,4 @@
 import { type Channel, channel } from "node:diagnostics_channel";
-import { escapeControls } from "./escape.js";
 import { queueMicrotask } from "./real-timers.js";
 
 /** The participant that a message of a diagnostics channel comes from. */
@@ -22,9 +21,12 @@ export function publishSoon(target: Channel, message: object): void {
   queueMicrotask(() => target.publish(message));
 }
 
-/** Emits a `DdsWarning`. It may quote a peer or a file, so control characters are escaped. */
-export function emitWarning(text: string, detailText?: string, origin?: DiagnosticOrigin): void {
-  const [message, detail] = [escapeControls(text), detailText && escapeControls(detailText)];
-  process.emitWarning(message, { type: "DdsWarning", detail });
-  if (warnings.hasSubscribers) publishSoon(warnings, { ...origin, message, detail } satisfies WarningMessage);
+export function publishWarning(warning: WarningMessage): void {
+  if (warnings.hasSubscribers) publishSoon(warnings, warning);
+}
+
+/** Emits and publishes a `DdsWarning` that comes from no participant. */
+export function warnOfFile(message: string): void {
+  process.emitWarning(message, "DdsWarning");
+  publishWarning({ message, detail: undefined });
 }

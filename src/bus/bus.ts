@@ -15,6 +15,7 @@ import {
 import {
   type CloseResult,
   DdsError,
+  type DomainParticipant,
   DomainParticipantFactory,
   DURATION_ZERO,
   type Duration_t,
@@ -99,6 +100,11 @@ export class Bus extends SafeEmitter<BusEvents> {
     if (!failure) return bus;
     await bus.close({ max_wait: DURATION_ZERO });
     throw failure.reason;
+  }
+
+  /** The node's participants, one for each domain, to give to `instrument` of `dcps/telemetry`. */
+  get participants(): DomainParticipant[] {
+    return this.#domainNodes.map(({ participant }) => participant);
   }
 
   /** Sets the one function that gets every message. Until there is one, messages wait for it. */

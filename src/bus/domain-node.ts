@@ -21,7 +21,7 @@ export class DomainNode {
   readonly senders: readonly TopicSender[];
   readonly receivers: readonly TopicReceiver[];
   readonly nodeTable: NodeTable;
-  readonly #participant: DomainParticipant;
+  readonly participant: DomainParticipant;
   readonly #services: ParticipantServices;
 
   static async open(
@@ -59,7 +59,7 @@ export class DomainNode {
     const topicOf = (topic: { name: string }) => participant.create_topic(topic.name, Sdds.MessageTypeSupport);
     const namesOf = (topics: readonly { name: string }[]) => topics.map((topic) => topic.name);
     this.domain = id;
-    this.#participant = participant;
+    this.participant = participant;
     this.#services = servicesOf(participant);
     this.senders = publishes.map((topic) => new TopicSender(publisher, topicOf(topic), topic));
     this.receivers = subscribes.map((topic) => new TopicReceiver(subscriber, topicOf(topic), topic, listener));
@@ -97,6 +97,6 @@ export class DomainNode {
       // progress.
       if (backlog() >= before.backlog && progress() === before.progress) break;
     }
-    return (await this.#participant.close({ max_wait: FINAL_LINGER })).undelivered;
+    return (await this.participant.close({ max_wait: FINAL_LINGER })).undelivered;
   }
 }

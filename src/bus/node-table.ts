@@ -4,6 +4,7 @@ import {
   ignoreDeleted,
   type ParticipantServices,
   servicesOf,
+  setUsage,
   type Timer,
 } from "../dcps/extension.js";
 import {
@@ -85,6 +86,7 @@ export class NodeTable {
     });
     this.#writer = publisher.create_datawriter(topic, { ...NODES_QOS, transport_priority: { value: LOWEST_PRIORITY } });
     excludeFromUndelivered(this.#writer);
+    setUsage(this.#writer, { name: NODES_TOPIC, isTraced: false });
     this.#announcementTimer = this.#services.createTimer(() => this.#announce().catch(ignoreDeleted));
   }
 

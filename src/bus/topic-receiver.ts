@@ -2,10 +2,12 @@ import {
   callHandler,
   currentHandlerCall,
   discardedBy,
+  isThenable,
   type ParticipantServices,
   Queue,
   sendAckNacks,
   servicesOf,
+  setUsage,
   Waiters,
 } from "../dcps/extension.js";
 import {
@@ -59,6 +61,8 @@ const RELIABLE_QOS = {
 } as const;
 const UNRELIABLE_QOS = { history: { depth: MAX_WAITING_UNRELIABLE } };
 
+type Received = Extract<Sample<Sdds.Message, MessageKey>, { data: Sdds.Message }>;
+
 /** One call of the receiver. */
 interface Call {
   calledClose: boolean;
@@ -76,7 +80,7 @@ export class TopicReceiver {
   /** The priorities for which the reader has an instance, highest first. */
   #priorities: number[] = [];
   /** Messages that were taken from the reader, and have yet to be handed to the receiver. */
-  readonly #taken = new Queue<Sdds.Message>();
+  readonly #taken = new Queue<Received>();
   readonly #waiters = new Waiters();
   /** The call of the receiver that is under way. */
   #call: Call | undefined;
@@ -97,6 +101,7 @@ export class TopicReceiver {
     this.#reader = subscriber.create_datareader(topic, settings.reliable ? RELIABLE_QOS : UNRELIABLE_QOS, {
       on_data_available: () => void this.drain(),
     });
+    setUsage(this.#reader, { name: settings.name, isTraced: false });
   }
 
   get isReceiving(): boolean {
@@ -111,11 +116,11 @@ export class TopicReceiver {
     const { clock } = this.#services;
     let turnStart = clock.now();
     while (host.receiver && (this.#taken.size > 0 || this.#takeBatch())) {
-      const { source, data } = this.#taken.shift() as Sdds.Message;
+      const sample = this.#taken.shift() as Received;
       const call = { calledClose: false };
       this.#call = call;
       try {
-        const result = callHandler(call, host.receiver, this.#settings.name, source, data);
+        const result = this.#callReceiver(call, host.receiver, sample);
         if (isThenable(result)) await result;
       } catch (error) {
         host.onError(error);
@@ -174,6 +179,15 @@ export class TopicReceiver {
     return this.#settings.reliable ? left + discardedBy(this.#reader) : 0;
   }
 
+  #callReceiver(call: Call, receiver: Receiver, { data: { source, data }, info }: Received): unknown {
+    const { name } = this.#settings;
+    const traced = this.#services.instrumentation?.traceHandler(
+      { kind: "message", name, headers: info.headers },
+      receiver,
+    );
+    return callHandler(call, traced ?? receiver, name, source, data);
+  }
+
   #wait(until: () => boolean, milliseconds: number): Promise<boolean> {
     const services = this.#services;
     const wait = { until, maxWait: DURATION_INFINITE, explain: () => "the receiver." };
@@ -182,8 +196,8 @@ export class TopicReceiver {
 
   #unsubscribe(): void {
     const reader = this.#reader;
-    const messages = reader.take().flatMap(({ data }) => data ?? []);
-    for (const message of messages.sort((a, b) => b.priority - a.priority)) this.#taken.push(message);
+    const samples = reader.take().filter(hasMessage);
+    for (const sample of samples.sort((a, b) => b.data.priority - a.data.priority)) this.#taken.push(sample);
     this.acknowledge();
     this.#isUnsubscribed = true;
     reader.get_subscriber().delete_datareader(reader);
@@ -198,7 +212,7 @@ export class TopicReceiver {
     while (this.#taken.size === 0) {
       const samples = this.#takeMostUrgent();
       if (samples.length === 0) break;
-      for (const { data } of samples) if (data) this.#taken.push(data);
+      for (const sample of samples) if (hasMessage(sample)) this.#taken.push(sample);
     }
     this.#batchTakenAt = this.#taken.size > 0 ? now : -Infinity;
     return this.#taken.size > 0;
@@ -229,6 +243,6 @@ export class TopicReceiver {
   }
 }
 
-function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+function hasMessage(sample: Sample<Sdds.Message, MessageKey>): sample is Received {
+  return sample.info.valid_data;
 }

@@ -32,6 +32,7 @@ export { Queue } from "../base/collections/queue.js";
 export { copyValue } from "../base/copy-value.js";
 export type { WarningMessage } from "../base/diagnostics.js";
 export { inTime } from "../base/in-time.js";
+export { isThenable } from "../base/is-thenable.js";
 export { lazyLoad } from "../base/lazy-load.js";
 export { onAbort } from "../base/on-abort.js";
 export { nextTick, queueMicrotask } from "../base/real-timers.js";

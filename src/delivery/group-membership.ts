@@ -77,7 +77,7 @@ export class GroupMembership {
     const { participant, services, topicName, typeName } = context;
     const { max_sample_bytes } = services.limits;
     this.self = { id: services.newId(), rank: 0, type_name: typeName, max_sample_bytes, ...role };
-    this.#endpoints = new ProtocolEndpoints(participant);
+    this.#endpoints = new ProtocolEndpoints(participant, topicName);
     this.#reader = this.#endpoints.reader(PRESENCE, topicName);
     this.#writer = this.#endpoints.writer(PRESENCE, topicName);
     this.#presenceTimer = services.createTimer(() => this.#announce());

@@ -1,4 +1,4 @@
-import { excludeFromUndelivered, ignoreDeleted, standardQos } from "../dcps/extension.js";
+import { excludeFromUndelivered, ignoreDeleted, setUsage, standardQos } from "../dcps/extension.js";
 import {
   type DataReader,
   type DataReaderListener,
@@ -66,7 +66,11 @@ const NOTIFY_READERS: SubscriberListener = { on_data_on_readers: (subscriber) =>
 export class ProtocolEndpoints {
   readonly #deletions: (() => void)[] = [];
 
-  constructor(private readonly participant: DomainParticipant) {}
+  /** `topicName` is that of the application's topic. */
+  constructor(
+    private readonly participant: DomainParticipant,
+    private readonly topicName: string,
+  ) {}
 
   writer<T, Key>(
     definition: ProtocolTopic<T, Key>,
@@ -84,6 +88,7 @@ export class ProtocolEndpoints {
     const writer = publisher.create_datawriter(topic, definition.qos, listener);
     // A producer counts its undelivered messages itself, and sends again what a lost consumer held.
     excludeFromUndelivered(writer);
+    setUsage(writer, { name: this.topicName, isTraced: false });
     return writer;
   }
 
@@ -100,7 +105,9 @@ export class ProtocolEndpoints {
       this.participant.delete_subscriber(subscriber);
     });
     subscriber.enable();
-    return subscriber.create_datareader(topic, definition.qos, listener);
+    const reader = subscriber.create_datareader(topic, definition.qos, listener);
+    setUsage(reader, { name: this.topicName, isTraced: false });
+    return reader;
   }
 
   delete(): void {

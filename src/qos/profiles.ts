@@ -1,5 +1,6 @@
-import { emitWarning } from "../base/diagnostics.js";
+import { warnOfFile } from "../base/diagnostics.js";
 import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
+import { escapeControls } from "../base/escape.js";
 import { formatValue } from "../config/check.js";
 import type { PartialQos, QosOf } from "./entity-qos.js";
 import { Inheritance } from "./inheritance.js";
@@ -103,15 +104,19 @@ function findUnknownDuration(changes: object): [string, UnknownDuration] | undef
 
 function warnOfSkipped({ name, skipped }: ProfileFile): void {
   const fields = skipped.map((field) => `${formatValue(field.name)} (line ${field.line})`);
-  if (fields.length > 0) emitWarning(`${name}: skipped what is not standard QoS: ${fields.join(", ")}.`);
+  if (fields.length > 0) warn(`${name}: skipped what is not standard QoS: ${fields.join(", ")}.`);
 }
 
 function warnOfSecurity({ profiles }: ProfileIndex): void {
   const definitions = profiles.flatMap((profile) => [profile, ...[...profile.groups.values()].flat()]);
   const secured = definitions.find(({ baseNames }) => baseNames.some(enablesSecurity));
   if (!secured) return;
-  emitWarning(
+  warn(
     `${secured.place("base_name")}: ${formatValue(secured.name)} asks for DDS Security, which dcps does not have. ` +
       "Its traffic is not protected unless you set network.security.",
   );
+}
+
+function warn(message: string): void {
+  warnOfFile(escapeControls(message));
 }

@@ -1,4 +1,4 @@
-import { ignoreDeleted, servicesOf } from "../dcps/extension.js";
+import { ignoreDeleted, servicesOf, setUsage } from "../dcps/extension.js";
 import type { DataReader, DataWriter, DomainParticipant, Publisher, Subscriber, Topic } from "../index.js";
 import type { EndpointQos } from "./profiles.js";
 import type { MessageType } from "./types/index.js";
@@ -26,6 +26,8 @@ export class NodeEndpoints {
     writer.on("offered_incompatible_qos", (_, { explanation }) =>
       this.#warnOfQos("subscription", topicName, explanation),
     );
+    // The status of an action lists all its goals, and so belongs to the trace of none.
+    setUsage(writer, { name: rosNameOf(topicName), isTraced: !topicName.endsWith("/_action/status") });
     this.writers.add(writer as DataWriter);
     this.onChange();
     return writer;
@@ -37,6 +39,7 @@ export class NodeEndpoints {
     reader.on("requested_incompatible_qos", (_, { explanation }) =>
       this.#warnOfQos("publisher", topicName, explanation),
     );
+    setUsage(reader, { name: rosNameOf(topicName), isTraced: false });
     this.readers.add(reader as DataReader);
     this.onChange();
     return reader;
@@ -66,7 +69,7 @@ export class NodeEndpoints {
 
   /** ROS 2's own libraries warn too, since nothing else would explain the silence. */
   #warnOfQos(other: string, topicName: string, explanation: string): void {
-    const name = topicName.replace(/^rt/, "");
+    const name = rosNameOf(topicName);
     servicesOf(this.participant).warn(`No message passes to or from a ${other} of ${name}. ${explanation}`);
   }
 
@@ -82,4 +85,8 @@ export class NodeEndpoints {
     this.#subscriber.delete_datareader(reader);
     this.participant.delete_topic(topic);
   }
+}
+
+function rosNameOf(topicName: string): string {
+  return topicName.replace(/^rt/, "");
 }

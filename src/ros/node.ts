@@ -143,7 +143,7 @@ export class Node extends SafeEmitter<NodeEvents> {
     await this.#graph.view.untilAnnounced("reader", ANSWER_WAIT_MS);
     this.#checkOpen();
     subscription.start((message, info) => {
-      if (this.#takesMessages) this.#callbacks.run(callback, message, info);
+      if (this.#takesMessages) this.#callbacks.runForMessage(name, info.headers, callback, message, info);
     });
     return subscription;
   }

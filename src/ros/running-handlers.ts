@@ -1,6 +1,6 @@
 import { isPromise } from "node:util/types";
 import { callHandler, currentHandlerCall, type ParticipantServices, Waiters } from "../dcps/extension.js";
-import { DURATION_INFINITE } from "../index.js";
+import { DURATION_INFINITE, type SampleHeaders } from "../index.js";
 
 /** How long a `close` waits for handlers, unless it is given a `max_wait`. */
 export const DEFAULT_CLOSE_WAIT_MS = 5000;
@@ -23,6 +23,17 @@ export class RunningHandlers {
       this.services.reportError(error);
     }
     this.#end(call);
+  }
+
+  /** As `run`, for a message of that topic, whose headers may name a trace. */
+  runForMessage<Args extends unknown[]>(
+    name: string,
+    headers: SampleHeaders,
+    handler: (...args: Args) => unknown,
+    ...args: Args
+  ): void {
+    const traced = this.services.instrumentation?.traceHandler({ kind: "message", name, headers }, handler);
+    this.run(traced ?? handler, ...args);
   }
 
   /** Call inside each `close`. A handler that is waiting for the close must not be waited for in turn. */

@@ -1,4 +1,4 @@
-import { type HeapEntry, Queue } from "../dcps/extension.js";
+import { type HeapEntry, type OutgoingSpan, Queue } from "../dcps/extension.js";
 import type { Duration_t, SampleHeaders } from "../index.js";
 import type { Peer } from "./peers.js";
 
@@ -6,6 +6,7 @@ import type { Peer } from "./peers.js";
 export interface Call {
   readonly payload: Uint8Array;
   readonly headers: SampleHeaders | undefined;
+  readonly span: OutgoingSpan | undefined;
   readonly instance: string | undefined;
   readonly maxWait: Duration_t;
   readonly resolve: (reply: never) => void;

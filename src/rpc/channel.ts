@@ -10,6 +10,7 @@ import {
   nextSequenceNumberOf,
   type ParticipantServices,
   servicesOf,
+  setUsage,
   standardQos,
   watchEndpoint,
   writeTo,
@@ -32,6 +33,8 @@ import { type NoticeKind, noticeHeaders } from "./notices.js";
 import { type Peer, Peers } from "./peers.js";
 
 export interface ChannelSettings {
+  /** The name of the service. */
+  readonly name: string;
   readonly outgoing: ServiceTopic;
   readonly incoming: ServiceTopic;
   readonly hasListeners: boolean;
@@ -90,6 +93,7 @@ export class Channel {
       throw error;
     }
     this.guids = { writer: this.writer.get_guid(), reader: this.reader.get_guid() };
+    for (const endpoint of [this.writer, this.reader]) setUsage(endpoint, { name: settings.name, isTraced: false });
     // A requester learns of each loss from its request's promise.
     excludeFromUndelivered(this.writer);
     watchEndpoint(this.writer, this.#onProgress, () => this.#onDeleted());

@@ -1,4 +1,5 @@
-import { callHandler, Queue } from "../dcps/extension.js";
+import { callHandler, isThenable, Queue } from "../dcps/extension.js";
+import type { SampleInfo } from "../index.js";
 import type { RequestContext } from "./api.js";
 import type { IncomingRequest } from "./incoming-request.js";
 import type { Outcome } from "./reply-sender.js";
@@ -17,7 +18,7 @@ export class HandlerRuns<Request, Reply> {
   #activeCount = 0;
 
   constructor(
-    private readonly handler: RunHandler<Request, Reply>,
+    private readonly handlerFor: (info: SampleInfo) => (request: Request, context: RequestContext) => unknown,
     private readonly concurrency: number,
     private readonly onOutcome: (request: IncomingRequest<Request, Reply>, outcome: Outcome<Reply>) => void,
   ) {}
@@ -57,7 +58,7 @@ export class HandlerRuns<Request, Reply> {
     request.isStarted = true;
     let result: unknown;
     try {
-      result = callHandler(request, this.handler, request.read(), request.context);
+      result = callHandler(request, this.handlerFor(request.info), request.read(), request.context);
     } catch (error) {
       this.onOutcome(request, { error });
       return;
@@ -66,8 +67,4 @@ export class HandlerRuns<Request, Reply> {
     if (isThenable(result)) result.then(onReply, (error) => this.onOutcome(request, { error }));
     else onReply(result);
   }
-}
-
-function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
 }

@@ -54,11 +54,13 @@ export class ServiceReplier<Request, Reply> implements Drainable {
     handler: RunHandler<Request, Reply>,
     { instance, concurrency = DEFAULT_CONCURRENCY, isClosedByOwner }: ReplierSettings = {},
   ) {
-    const { requests: incoming, replies: outgoing, hasListeners } = mapping;
-    this.#handlers = new HandlerRuns(handler, concurrency, (request, outcome) => this.#onOutcome(request, outcome));
+    const { name, requests: incoming, replies: outgoing, hasListeners } = mapping;
+    const handlerFor = ({ headers }: SampleInfo) =>
+      this.channel.services.instrumentation?.traceHandler({ kind: "request", name, headers }, handler) ?? handler;
+    this.#handlers = new HandlerRuns(handlerFor, concurrency, (request, outcome) => this.#onOutcome(request, outcome));
     this.channel = new Channel(
       participant,
-      { outgoing, incoming, hasListeners, instanceName: instance },
+      { name, outgoing, incoming, hasListeners, instanceName: instance },
       {
         hasRoom: () => this.#handlers.hasRoom,
         onSample: (sample, info, requester) => this.#onSample(sample, info, requester),
@@ -67,7 +69,7 @@ export class ServiceReplier<Request, Reply> implements Drainable {
         onDeleted: () => this.#end(),
       },
     );
-    this.#replies = new ReplySender(this.channel, mapping.name, (request) => this.#release(request));
+    this.#replies = new ReplySender(this.channel, name, (request) => this.#release(request));
     this.#closeTimer = this.channel.services.createTimer(() => this.#failOpen());
     if (!isClosedByOwner) this.channel.services.addLayer(this);
   }

@@ -58,10 +58,10 @@ export class ServiceRequester<Request, Reply> {
     private readonly mapping: RequesterMapping<Request, Reply>,
     maxOutstanding = DEFAULT_MAX_OUTSTANDING,
   ) {
-    const { requests: outgoing, replies: incoming, hasListeners } = mapping;
+    const { name, requests: outgoing, replies: incoming, hasListeners } = mapping;
     this.channel = new Channel(
       participant,
-      { outgoing, incoming, hasListeners },
+      { name, outgoing, incoming, hasListeners },
       {
         hasRoom: () => true,
         onSample: (sample, info, replier) => this.#onSample(sample, info, replier),
@@ -96,9 +96,12 @@ export class ServiceRequester<Request, Reply> {
       const payload = this.mapping.serialize(request);
       const replier = this.#waiting.has(instance) ? undefined : this.#findReplier(instance);
       if (!replier) this.#checkMayWait();
+      const ownHeaders = headers && { ...headers };
+      const span = this.channel.services.instrumentation?.startSend("request", this.mapping.name, ownHeaders);
       const call: Call = {
         payload,
-        headers: headers && { ...headers },
+        headers: span?.headers ?? ownHeaders,
+        span,
         instance,
         maxWait,
         resolve,
@@ -195,7 +198,9 @@ export class ServiceRequester<Request, Reply> {
     this.#end(call);
     try {
       call.resolve(this.mapping.toReply(sample, replier, info) as never);
+      call.span?.end();
     } catch (error) {
+      call.span?.fail(error);
       call.reject(error);
     }
   }
@@ -244,6 +249,7 @@ export class ServiceRequester<Request, Reply> {
 
   #fail(call: Call, error: unknown): void {
     this.#end(call);
+    call.span?.fail(error);
     call.reject(error);
   }
 

@@ -52,6 +52,23 @@ await createProducer(topic, { broker: "nats://127.0.0.1:4222" }).catch(({ messag
 await participant.close();
 `;
 
+/** So is the OpenTelemetry API. The diagnostics channels work without it. */
+const TELEMETRY_PROGRAM = `
+import { subscribe } from "node:diagnostics_channel";
+import { instrument } from "dcps/telemetry";
+import { SimulatedNetwork } from "dcps/testing";
+
+subscribe("dcps:participant", ({ event }) => event === "discovered" && console.log(event));
+const network = new SimulatedNetwork();
+const [participant] = [await network.factory.create_participant(0), await network.factory.create_participant(0)];
+await network.run_for({ sec: 1, nanosec: 0 });
+try {
+  console.log(typeof instrument(participant));
+} catch ({ message }) {
+  console.log(message);
+}
+`;
+
 test.each(Object.keys(SOURCES))("installed from %s, it generates, type-checks and runs", async (source) => {
   const cwd = mkdtempSync(join(tmpdir(), "dcps-user-"));
   onTestFinished(() => rmSync(cwd, { recursive: true }));
@@ -76,5 +93,10 @@ test.each(Object.keys(SOURCES))("installed from %s, it generates, type-checks an
   expect(run(join(ROOT, "scripts/isolated"), process.execPath, "delivery.js")).toMatch(
     /^boiler\n.*npm install @nats-io\/transport-node @nats-io\/jetstream\n$/,
   );
+  writeFileSync(join(cwd, "telemetry.js"), TELEMETRY_PROGRAM);
+  const runTelemetry = () => run(join(ROOT, "scripts/isolated"), process.execPath, "telemetry.js");
+  expect(runTelemetry()).toMatch(/^discovered\ndiscovered\n.*npm install @opentelemetry\/api\n$/);
+  run("npm", "install", "--no-audit", "--no-fund", "@opentelemetry/api");
+  expect(runTelemetry()).toBe("discovered\ndiscovered\nfunction\n");
   expect(run("npx", "dcps", "conformance", "--filter", "MATCH-8")).toMatch(/passed/);
 });

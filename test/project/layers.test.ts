@@ -18,7 +18,7 @@ const LAYERS = [
   ["dcps"],
   ["index.ts"],
   ["rpc"],
-  ["testing", "durability", "bus", "delivery", "ros"],
+  ["testing", "durability", "bus", "delivery", "ros", "telemetry"],
   ["conformance"],
   ["cli"],
 ];
@@ -61,9 +61,12 @@ test("durability never imports dcps/infrastructure", () => {
   expect(edgesWhere((file, target) => folderOf(file) === "durability" && isInfrastructure(target))).toEqual([]);
 });
 
-test.each(["bus", "delivery", "rpc", "ros"])("%s imports only the public API and the extension API", (folder) => {
-  expect(edgesWhere((file, target) => folderOf(file) === folder && !EXTENSION_API.test(target))).toEqual([]);
-});
+test.each(["bus", "delivery", "rpc", "ros", "telemetry"])(
+  "%s imports only the public API and the extension API",
+  (folder) => {
+    expect(edgesWhere((file, target) => folderOf(file) === folder && !EXTENSION_API.test(target))).toEqual([]);
+  },
+);
 
 test("only the command line imports codegen", () => {
   expect(edgesWhere((file, target) => folderOf(target) === "codegen" && folderOf(file) !== "cli")).toEqual([]);

@@ -1,12 +1,15 @@
+import type { SampleHeaders } from "../../index.js";
 import { effectivePartition, NO_PARTITIONS } from "../assignment.js";
 import type { Delivery } from "../generated/delivery.js";
 import { GroupMembership, RESPONSE_TIMEOUT_MS } from "../group-membership.js";
 import type { ConsumerSettings } from "../options.js";
+import { headersByTag } from "../parcel-headers.js";
 import { PeerTypes } from "../peer-types.js";
 import { PARCELS, ProtocolEndpoints } from "../protocol-endpoints.js";
 import type { TopicContext } from "../topic-context.js";
 import { BaseConsumer } from "./base-consumer.js";
 import type { Handler } from "./handler-pool.js";
+import type { ReceivedMessage } from "./message-source.js";
 import { PartitionClaims } from "./partition-claims.js";
 import { ProducerSession } from "./producer-session.js";
 
@@ -31,10 +34,10 @@ export class DirectConsumer extends BaseConsumer {
     });
     this.#groupMembership = new GroupMembership(context, { partitions: 0, membership });
     this.#claims = new PartitionClaims(context.services, this.#groupMembership, this.handlers, this.checkWaits);
-    this.#endpoints = new ProtocolEndpoints(context.participant);
+    this.#endpoints = new ProtocolEndpoints(context.participant, context.topicName);
     this.#endpoints.reader(PARCELS, this.#groupMembership.self.id, {
       on_data_available: (reader) => {
-        for (const { data } of reader.take()) if (data) this.#onParcel(data);
+        for (const { data, info } of reader.take()) if (data) this.#onParcel(data, info.headers);
       },
     });
   }
@@ -96,15 +99,19 @@ export class DirectConsumer extends BaseConsumer {
     this.context.services.reportError(disagreement);
   }
 
-  #onParcel(parcel: Delivery.Parcel): void {
-    const { messages } = parcel;
+  #onParcel(parcel: Delivery.Parcel, headers: SampleHeaders): void {
+    const messages: ReceivedMessage[] = parcel.messages;
     const session = this.#sessions.get(parcel.session);
     if (!session) {
       // An empty Parcel opens a session. Any other belongs to a session that has ended.
       if (messages.length === 0) this.#openSession(parcel);
       return;
     }
-    const batches = new Map<number, Delivery.Message[]>();
+    if (this.context.services.instrumentation) {
+      const byTag = headersByTag(headers);
+      for (const message of messages) message.headers = byTag.get(message.tag);
+    }
+    const batches = new Map<number, ReceivedMessage[]>();
     for (const message of messages) {
       const partition = effectivePartition(this.mode, message.partition);
       if (!batches.get(partition)?.push(message)) batches.set(partition, [message]);

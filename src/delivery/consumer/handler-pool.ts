@@ -6,7 +6,7 @@ import type { Delivery } from "../generated/delivery.js";
 import type { ConsumerSettings } from "../options.js";
 import type { TopicContext } from "../topic-context.js";
 import type { Credit } from "./credit.js";
-import type { MessageSource } from "./message-source.js";
+import type { MessageSource, ReceivedMessage } from "./message-source.js";
 
 /** Where a message comes from. Together, `producer`, `partition` and `offset` identify it permanently. */
 export interface MessageInfo {
@@ -26,7 +26,7 @@ export type Handler<T> = (data: T, info: MessageInfo) => unknown;
 interface Batch {
   readonly source: MessageSource;
   readonly partition: number;
-  readonly messages: readonly Delivery.Message[];
+  readonly messages: readonly ReceivedMessage[];
   readonly arrivedAt: number;
   /** The index of the first message that has not started. */
   next: number;
@@ -35,7 +35,7 @@ interface Batch {
 /** One call of the handler. */
 interface Job {
   readonly batch: Batch;
-  readonly message: Delivery.Message;
+  readonly message: ReceivedMessage;
   /** In running time, which leaves out the time in which the event loop was blocked. */
   readonly startedAt: number;
   /** The value of `#overlaps` before the job started. While that is unchanged, the job has run alone. */
@@ -117,7 +117,7 @@ export class HandlerPool<T> {
     this.#inspectionTimer = context.services.createTimer(() => this.#inspect());
   }
 
-  add(source: MessageSource, partition: number, messages: readonly Delivery.Message[]): void {
+  add(source: MessageSource, partition: number, messages: readonly ReceivedMessage[]): void {
     this.#batches.add({ source, partition, messages, arrivedAt: this.#now(), next: 0 });
     this.#scheduleInspection();
     // The caller may be a DataReader listener. Handlers run outside it, so that they can use the participant as any other
@@ -215,7 +215,7 @@ export class HandlerPool<T> {
     this.#isIsolating = true;
     await this.context.layer.isolate(async () => {
       if (!this.#batches.has(batch)) return;
-      source.noteIsolated((messages[batch.next] as Delivery.Message).tag);
+      source.noteIsolated((messages[batch.next] as ReceivedMessage).tag);
       await source.flush();
       if (!this.#batches.has(batch)) return;
       await new Promise<void>((resolve) => this.#start(batch, this.#now(), resolve));
@@ -226,7 +226,7 @@ export class HandlerPool<T> {
   }
 
   #start(batch: Batch, now: number, onEnd?: () => void): void {
-    const message = batch.messages[batch.next++] as Delivery.Message;
+    const message = batch.messages[batch.next++] as ReceivedMessage;
     const job: Job = { batch, message, startedAt: this.#runningTime(now), overlapsBefore: this.#overlaps, onEnd };
     if (this.#running.size > 0) this.#overlaps++;
     if (batch.next === batch.messages.length) this.#batches.delete(batch);
@@ -251,8 +251,13 @@ export class HandlerPool<T> {
 
   /** Turns a throw into a rejection, so that no job ends inside the call that started it. */
   #callHandler(job: Job, payload: Uint8Array, info: MessageInfo): unknown {
+    const { services, type, topicName: name } = this.context;
+    const traced = services.instrumentation?.traceHandler(
+      { kind: "message", name, headers: job.message.headers, delivery: { ...info, group: this.settings.group } },
+      this.handler,
+    );
     try {
-      return callHandler(job, this.handler, this.context.type.deserialize(payload), info);
+      return callHandler(job, traced ?? this.handler, type.deserialize(payload), info);
     } catch (error) {
       return Promise.reject(error);
     }

@@ -1,4 +1,10 @@
+import type { SampleHeaders } from "../../index.js";
 import type { Delivery } from "../generated/delivery.js";
+
+export interface ReceivedMessage extends Delivery.Message {
+  /** Its trace context. Only an instrumented consumer looks for one. */
+  headers?: SampleHeaders | undefined;
+}
 
 /** Where a consumer's messages come from, and where their outcomes go. Each message has a `tag` that is its own there. */
 export interface MessageSource {

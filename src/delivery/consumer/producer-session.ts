@@ -40,7 +40,7 @@ export class ProducerSession implements MessageSource {
   #pendingBytes = 0;
 
   constructor(
-    { participant, services }: TopicContext,
+    { participant, services, topicName }: TopicContext,
     { session, producer, max_sample_bytes = Infinity }: Delivery.Parcel,
     private readonly credit: Credit,
     private readonly listener: { onOpen(): void; onLost(session: ProducerSession): void },
@@ -50,7 +50,7 @@ export class ProducerSession implements MessageSource {
     this.#maxBytes = Math.min(max_sample_bytes, services.limits.max_sample_bytes) - ENVELOPE_BYTES;
     this.#handshakeTimer = services.createTimer(() => listener.onLost(this));
     this.#handshakeTimer.set(services.clock.now() + HANDSHAKE_TIMEOUT_MS);
-    this.#endpoints = new ProtocolEndpoints(participant);
+    this.#endpoints = new ProtocolEndpoints(participant, topicName);
     this.#writer = this.#endpoints.writer(RECEIPTS, session, {
       on_publication_matched: (_, status) => (hasLostMatch(status) ? listener.onLost(this) : this.#open()),
     });

@@ -1,4 +1,5 @@
-import type { Msg } from "@nats-io/transport-node";
+import type { Msg, MsgHdrs } from "@nats-io/transport-node";
+import type { SampleHeaders } from "../../index.js";
 import type { MessageSource } from "../consumer/message-source.js";
 import { lossOf, Retries } from "../retries.js";
 import { type Envelope, envelopeOf } from "./envelope.js";
@@ -29,6 +30,7 @@ export class HeldMessage {
   retries: Retries | undefined;
   /** The sequence number of its `FailureRecord`, if it has one. */
   recordSequence: number | undefined;
+  readonly #headers: MsgHdrs | undefined;
 
   constructor(
     readonly source: MessageSource,
@@ -42,6 +44,12 @@ export class HeldMessage {
     this.answerSubject = reply;
     this.payload = data;
     this.envelope = envelopeOf(headers);
+    this.#headers = headers;
+  }
+
+  /** All its headers, among which a propagator finds the trace context. */
+  get headers(): SampleHeaders {
+    return Object.fromEntries(Array.from(this.#headers ?? [], ([name, values]) => [name, values.join(",")]));
   }
 
   /** Takes in its earlier deliveries. It may then be given up. */

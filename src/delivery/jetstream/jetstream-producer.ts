@@ -7,6 +7,7 @@ import {
   type Input,
   RETCODE_OUT_OF_RESOURCES,
   RETCODE_TIMEOUT,
+  type SampleHeaders,
 } from "../../index.js";
 import { partitionOf } from "../assignment.js";
 import type { BrokerSettings } from "../broker-options.js";
@@ -98,17 +99,8 @@ export class JetStreamProducer<T> implements Producer<T> {
   }
 
   send(sample: Input<T>): Promise<void> {
-    try {
-      const { type, layer } = this.#context;
-      if (this.#stopReason) throw this.#stopReason;
-      if (this.#hasCloseCall || !layer.acceptsSends) throw closedError();
-      const payload = payloadOf(type, sample);
-      this.#checkSize(payload);
-      checkRoomForLetters(this.#progress.letters.quota);
-      return this.#sends.add(this.partitions > 1 ? partitionOf(type.key_hash(sample), this.partitions) : 0, payload);
-    } catch (error) {
-      return Promise.reject(error);
-    }
+    const span = this.#context.services.instrumentation?.startSend("message", this.#context.topicName);
+    return span ? span.follow(this.#send(sample, span.headers)) : this.#send(sample);
   }
 
   async flush(max_wait: Duration_t = DURATION_INFINITE, signal?: AbortSignal): Promise<void> {
@@ -178,6 +170,24 @@ export class JetStreamProducer<T> implements Producer<T> {
     const wasClosed = this.#stopReason !== undefined;
     const result = await this.close();
     if (!wasClosed) checkDelivered(result, "The producer");
+  }
+
+  #send(sample: Input<T>, headers?: SampleHeaders): Promise<void> {
+    try {
+      const { type, layer } = this.#context;
+      if (this.#stopReason) throw this.#stopReason;
+      if (this.#hasCloseCall || !layer.acceptsSends) throw closedError();
+      const payload = payloadOf(type, sample);
+      this.#checkSize(payload);
+      checkRoomForLetters(this.#progress.letters.quota);
+      return this.#sends.add(
+        this.partitions > 1 ? partitionOf(type.key_hash(sample), this.partitions) : 0,
+        payload,
+        headers,
+      );
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   get #lostCount(): number {

@@ -1,6 +1,6 @@
 import type { Msg } from "@nats-io/transport-node";
 import { queueMicrotask, type Timer } from "../../dcps/extension.js";
-import type { MessageSource } from "../consumer/message-source.js";
+import type { MessageSource, ReceivedMessage } from "../consumer/message-source.js";
 import type { Delivery } from "../generated/delivery.js";
 import { failureOf } from "../retries.js";
 import type { Envelope } from "./envelope.js";
@@ -36,7 +36,7 @@ export class JetStreamSource implements MessageSource {
   readonly #pending = new Set<Promise<unknown>>();
   readonly #requests: PullRequests;
   readonly #keepTimer: Timer;
-  #arrived: Delivery.Message[] = [];
+  #arrived: ReceivedMessage[] = [];
   /** How many messages wait for their type or their failures to be looked up. */
   #admittingCount = 0;
   #lastSequence = 0;
@@ -197,7 +197,8 @@ export class JetStreamSource implements MessageSource {
   }
 
   /** Messages that arrive together go to the handlers as one batch. */
-  #offer({ sequence, payload, retries }: HeldMessage, { partition, offset }: Envelope): void {
+  #offer(held: HeldMessage, { partition, offset }: Envelope): void {
+    const { sequence, payload, retries } = held;
     const attempt = (retries?.attempts ?? 0) + 1;
     const message = {
       tag: sequence,
@@ -206,6 +207,7 @@ export class JetStreamSource implements MessageSource {
       attempt,
       payload,
       isolated: retries?.isIsolated,
+      headers: this.topic.context.services.instrumentation && held.headers,
     };
     if (this.#arrived.push(message) === 1) queueMicrotask(this.#handOver);
   }

@@ -1,5 +1,6 @@
 import type { Msg, MsgHdrs } from "@nats-io/transport-node";
 import { Queue, queueMicrotask, type RunningTimer, type Timer } from "../../dcps/extension.js";
+import type { SampleHeaders } from "../../index.js";
 import { Quota } from "../producer/quota.js";
 import { checkRoomToWait, WAITING_BOUNDS } from "../producer/sends.js";
 import type { RetrySettings } from "../retries.js";
@@ -25,6 +26,7 @@ interface Send {
   readonly partition: number;
   readonly offset: number;
   readonly payload: Uint8Array;
+  readonly trace: SampleHeaders | undefined;
   readonly resolve: () => void;
   readonly reject: (error: unknown) => void;
 }
@@ -55,6 +57,7 @@ export class SendQueue {
   readonly #quota = new Quota(WAITING_BOUNDS);
   readonly #nextOffsets: number[] = [];
   readonly #inbox: string;
+  /** All messages with no trace context share these. */
   readonly #headers: MsgHdrs;
   readonly #retryTimer: Timer;
   /** Runs while the broker stores nothing of a batch. */
@@ -67,14 +70,13 @@ export class SendQueue {
   constructor(
     private readonly topic: StoredTopic,
     private readonly producer: string,
-    typeId: string,
-    retrySettings: RetrySettings,
+    private readonly typeId: string,
+    private readonly retrySettings: RetrySettings,
     private readonly listener: SendListener,
   ) {
     const { broker, context } = topic;
     this.#inbox = broker.newInbox();
-    this.#headers = broker.client.core.headers();
-    setSettings(this.#headers, typeId, retrySettings);
+    this.#headers = this.#newHeaders({});
     broker.connection.subscribe(`${this.#inbox}.*`, {
       callback: (error, reply) => void (error || this.#onReply(reply)),
     });
@@ -93,14 +95,14 @@ export class SendQueue {
     return oldest > number;
   }
 
-  add(partition: number, payload: Uint8Array): Promise<void> {
+  add(partition: number, payload: Uint8Array, trace: SampleHeaders | undefined): Promise<void> {
     checkRoomToWait(this.#quota, this.size);
     this.#quota.change(1, payload.length);
     const offset = this.#nextOffsets[partition] ?? 0;
     this.#nextOffsets[partition] = offset + 1;
     this.startSoon();
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ number: ++this.lastNumber, partition, offset, payload, resolve, reject });
+      this.#waiting.push({ number: ++this.lastNumber, partition, offset, payload, trace, resolve, reject });
     });
   }
 
@@ -157,12 +159,19 @@ export class SendQueue {
   #publish(sends: Iterable<Send>): void {
     const { broker, names } = this.topic;
     if (!broker.isConnected || broker.isClosed) return;
-    const headers = this.#headers;
-    for (const { number, partition, offset, payload } of sends) {
+    for (const { number, partition, offset, payload, trace } of sends) {
+      const headers = trace ? this.#newHeaders(trace) : this.#headers;
       setIdentity(headers, this.producer, partition, offset);
       broker.connection.publish(names.subjectOf(partition), payload, { headers, reply: `${this.#inbox}.${number}` });
     }
     this.#retryWithin(ANSWER_TIMEOUT_MS);
+  }
+
+  #newHeaders(trace: SampleHeaders): MsgHdrs {
+    const headers = this.topic.broker.client.core.headers();
+    for (const [name, value] of Object.entries(trace)) headers.set(name, value);
+    setSettings(headers, this.typeId, this.retrySettings);
+    return headers;
   }
 
   /** On a slow link the batch may still be on its way, and another copy would only delay it. */

@@ -1,7 +1,15 @@
-import { ignoreDeleted, type ParticipantServices, progressOf, type Timer } from "../../dcps/extension.js";
-import type { DataReader, DataWriter, MatchedStatus } from "../../index.js";
+import {
+  ignoreDeleted,
+  MAX_TRACE_BYTES,
+  type ParticipantServices,
+  progressOf,
+  sizeOfHeaders,
+  type Timer,
+} from "../../dcps/extension.js";
+import type { DataReader, DataWriter, MatchedStatus, SampleHeaders } from "../../index.js";
 import type { Peer } from "../assignment.js";
 import type { Delivery } from "../generated/delivery.js";
+import { parcelHeadersOf } from "../parcel-headers.js";
 import {
   ENVELOPE_BYTES,
   HANDSHAKE_TIMEOUT_MS,
@@ -69,12 +77,13 @@ export class ConsumerSession {
   readonly #backoffTimer: Timer;
   #parcel: Delivery.Message[] = [];
   #parcelBytes = 0;
+  #parcelHeaders: SampleHeaders | undefined;
   #unacknowledgedBytes = 0;
   #lastTag = 0;
   #polled: { readonly tag: number; readonly progress: number } | undefined;
 
   constructor(
-    { participant, services }: TopicContext,
+    { participant, services, topicName }: TopicContext,
     private readonly producer: string,
     { id, max_sample_bytes = Infinity }: Peer,
     private readonly listener: ConsumerSessionListener,
@@ -90,7 +99,7 @@ export class ConsumerSession {
     this.#backoffTimer = services.createTimer(() => listener.onChange());
     this.#handshakeTimer = services.createTimer(() => listener.onLost(this));
     this.#handshakeTimer.set(services.clock.now() + HANDSHAKE_TIMEOUT_MS);
-    this.#endpoints = new ProtocolEndpoints(participant);
+    this.#endpoints = new ProtocolEndpoints(participant, topicName);
     this.#reader = this.#endpoints.reader(RECEIPTS, this.#id, {
       on_data_available: () => this.readReceipts(),
       on_subscription_matched: (_, status) => void isLost(status),
@@ -107,10 +116,11 @@ export class ConsumerSession {
   }
 
   addToParcel(entry: BacklogEntry): void {
-    const { partition, offset, payload } = entry.message;
+    const { partition, offset, payload, headers } = entry.message;
     this.#lastTag = (this.#lastTag + 1) >>> 0;
     this.unacknowledged.set(this.#lastTag, entry);
-    this.#unacknowledgedBytes += payload.length;
+    if (headers) this.#parcelHeaders = { ...this.#parcelHeaders, ...parcelHeadersOf(this.#lastTag, headers) };
+    this.#unacknowledgedBytes += sizeOf(entry.message);
     this.#parcelBytes += payload.length + MESSAGE_OVERHEAD_BYTES;
     const attempt = (entry.retries?.attempts ?? 0) + 1;
     const message: Delivery.Message = { tag: this.#lastTag, partition, offset: BigInt(offset), attempt, payload };
@@ -124,8 +134,11 @@ export class ConsumerSession {
 
   /** Whether the message fits in the Parcel that is being filled. Any message fits in an empty one. */
   fitsParcel({ message }: BacklogEntry): boolean {
+    if (this.#parcel.length === 0) return true;
+    const { headers } = message;
+    if (headers && sizeOfHeaders(headers) + sizeOfHeaders(this.#parcelHeaders ?? {}) > MAX_TRACE_BYTES) return false;
     const limit = Math.min(PARCEL_BYTES, this.maxMessageBytes);
-    return this.#parcel.length === 0 || this.#parcelBytes + message.payload.length + MESSAGE_OVERHEAD_BYTES <= limit;
+    return this.#parcelBytes + message.payload.length + MESSAGE_OVERHEAD_BYTES <= limit;
   }
 
   sendParcel(): void {
@@ -158,9 +171,11 @@ export class ConsumerSession {
   #writeParcel(): void {
     const { max_sample_bytes } = this.#services.limits;
     const parcel = { session: this.#id, producer: this.producer, messages: this.#parcel, max_sample_bytes };
+    const headers = this.#parcelHeaders;
     this.#parcel = [];
     this.#parcelBytes = 0;
-    this.#writer.write(parcel).catch(ignoreDeleted);
+    this.#parcelHeaders = undefined;
+    (headers ? this.#writer.write_w_params(parcel, { headers }) : this.#writer.write(parcel)).catch(ignoreDeleted);
   }
 
   #onReceipt({ credit, handled, returned, failed, starting }: Delivery.Receipt): void {
@@ -182,7 +197,11 @@ export class ConsumerSession {
     if (!entry) return;
     this.unacknowledged.delete(tag);
     if (entry === this.started) this.started = undefined;
-    this.#unacknowledgedBytes -= entry.message.payload.length;
+    this.#unacknowledgedBytes -= sizeOf(entry.message);
     then(entry);
   }
+}
+
+function sizeOf({ payload, headers }: Message): number {
+  return payload.length + (headers ? sizeOfHeaders(headers) : 0);
 }

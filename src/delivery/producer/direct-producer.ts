@@ -8,6 +8,7 @@ import {
   RETCODE_OUT_OF_RESOURCES,
   RETCODE_PRECONDITION_NOT_MET,
   RETCODE_TIMEOUT,
+  type SampleHeaders,
 } from "../../index.js";
 import { audienceHash, partitionOf } from "../assignment.js";
 import { ABSENT_GROUP_MS, type DeliveryLimits, type LayerProducer } from "../delivery-layer.js";
@@ -133,22 +134,8 @@ export class DirectProducer<T> implements Producer<T> {
   }
 
   send(sample: Input<T>): Promise<void> {
-    try {
-      const { type, services, layer } = this.#context;
-      if (this.#sendError) throw this.#sendError;
-      if (this.#closeCalls > 0 || !layer.acceptsSends) throw closedError();
-      const payload = payloadOf(type, sample);
-      this.#checkRoom(payload);
-      const held = this.#messageStore.add(
-        this.partitions > 1 ? partitionOf(type.key_hash(sample), this.partitions) : 0,
-        payload,
-      );
-      // A simulated clock advances only while it knows that a caller is waiting.
-      if (this.#messageStore.hasWaiting) this.#releaseClock ??= services.clock.hold();
-      return held ?? services.pace(1 + Math.floor(payload.length / BYTES_PER_UNIT_OF_WORK)) ?? RESOLVED;
-    } catch (error) {
-      return Promise.reject(error);
-    }
+    const span = this.#context.services.instrumentation?.startSend("message", this.#context.topicName);
+    return span ? span.follow(this.#send(sample, span.headers)) : this.#send(sample);
   }
 
   async flush(max_wait: Duration_t = DURATION_INFINITE, signal?: AbortSignal): Promise<void> {
@@ -198,6 +185,26 @@ export class DirectProducer<T> implements Producer<T> {
     const wasClosed = this.#stopReason !== undefined;
     await this.close();
     if (!wasClosed) checkDelivered({ undelivered: this.#lostCount }, "The producer");
+  }
+
+  #send(sample: Input<T>, headers?: SampleHeaders): Promise<void> {
+    try {
+      const { type, services, layer } = this.#context;
+      if (this.#sendError) throw this.#sendError;
+      if (this.#closeCalls > 0 || !layer.acceptsSends) throw closedError();
+      const payload = payloadOf(type, sample);
+      this.#checkRoom(payload);
+      const held = this.#messageStore.add(
+        this.partitions > 1 ? partitionOf(type.key_hash(sample), this.partitions) : 0,
+        payload,
+        headers,
+      );
+      // A simulated clock advances only while it knows that a caller is waiting.
+      if (this.#messageStore.hasWaiting) this.#releaseClock ??= services.clock.hold();
+      return held ?? services.pace(1 + Math.floor(payload.length / BYTES_PER_UNIT_OF_WORK)) ?? RESOLVED;
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   async #join(): Promise<this> {

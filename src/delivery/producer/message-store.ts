@@ -1,4 +1,5 @@
 import { Queue } from "../../dcps/extension.js";
+import type { SampleHeaders } from "../../index.js";
 import { byNumber, type Message, newMessage } from "./message.js";
 import { MissedMessages } from "./missed-messages.js";
 import type { ProducerStore } from "./producer-store.js";
@@ -68,11 +69,11 @@ export class MessageStore {
   }
 
   /** Gives a promise that resolves when the message is held, or undefined if it is held at once. */
-  add(partition: number, payload: Uint8Array): Promise<void> | undefined {
+  add(partition: number, payload: Uint8Array, headers: SampleHeaders | undefined): Promise<void> | undefined {
     checkRoomToWait(this.#waitingQuota, this.#waiting.size);
     const offset = this.#nextOffsets[partition] ?? 0;
     this.#nextOffsets[partition] = offset + 1;
-    const message = newMessage(++this.lastNumber, partition, offset, payload);
+    const message = newMessage(++this.lastNumber, partition, offset, payload, headers);
     if (this.#waiting.size === 0 && this.#hasRoom) return this.#admit(message);
     this.#waitingQuota.change(1, payload.length);
     return new Promise((resolve, reject) => this.#waiting.push({ message, resolve, reject }));

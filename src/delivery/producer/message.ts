@@ -1,3 +1,5 @@
+import type { SampleHeaders } from "../../index.js";
+
 /** A message that a producer holds. It is stored once, however many groups wait for it. */
 export interface Message {
   /** Its place among all of the producer's messages, counted from 1. */
@@ -5,6 +7,8 @@ export interface Message {
   readonly partition: number;
   readonly offset: number;
   readonly payload: Uint8Array;
+  /** Its trace context, which is not written to disk. */
+  readonly headers: SampleHeaders | undefined;
   /** How many backlogs it is in. */
   referenceCount: number;
   /** The tick of `Retention` at which the last backlog released it. */
@@ -13,8 +17,14 @@ export interface Message {
   missedBy: string[] | undefined;
 }
 
-export function newMessage(number: number, partition: number, offset: number, payload: Uint8Array): Message {
-  return { number, partition, offset, payload, referenceCount: 0, releasedAt: 0, missedBy: undefined };
+export function newMessage(
+  number: number,
+  partition: number,
+  offset: number,
+  payload: Uint8Array,
+  headers?: SampleHeaders,
+): Message {
+  return { number, partition, offset, payload, headers, referenceCount: 0, releasedAt: 0, missedBy: undefined };
 }
 
 export function byNumber(a: Message, b: Message): number {

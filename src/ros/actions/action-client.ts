@@ -97,9 +97,9 @@ export class ActionClient<Goal = unknown, Result = unknown, Feedback = unknown> 
     this.#getResult = createServiceClient(endpoints, `${base}/get_result`, type.getResult);
     this.#sendGoal = createServiceClient(endpoints, `${base}/send_goal`, type.sendGoal);
     this.#feedback.on("data_available", (reader) => {
-      for (const { data } of reader.take()) {
+      for (const { data, info } of reader.take()) {
         const callback = data && this.#goals.get(textOf(data.goal_id))?.onFeedback;
-        if (callback) callbacks.run(callback, data.feedback);
+        if (callback) callbacks.runForMessage(`${base}/feedback`, info.headers, callback, data.feedback);
       }
     });
     this.#feedback.on("subscription_matched", (_, { current_count }) => {
@@ -132,7 +132,17 @@ export class ActionClient<Goal = unknown, Result = unknown, Feedback = unknown> 
     await this.waitForServer({ max_wait, signal });
     const left = milliseconds(Math.max(0, deadline - clock.now()));
     signal?.throwIfAborted();
-    return this.#send(goal, { max_wait: left, signal, onFeedback });
+    const send = () => this.#send(goal, { max_wait: left, signal, onFeedback });
+    const span = this.#services.instrumentation?.startSend("goal", this.name);
+    if (!span) return send();
+    const accepted = span.run(send);
+    accepted
+      .then(({ result }) => result)
+      .then(
+        () => span.end(),
+        (error) => span.fail(error),
+      );
+    return accepted;
   }
 
   /** The results that are still awaited reject with ALREADY_DELETED. Their goals go on, unless they were canceled. */

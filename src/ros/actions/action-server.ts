@@ -189,12 +189,16 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
     const goal = new ServerGoal({ goal_id, stamp }, request);
     this.#goals.set(goal.id, goal);
     this.#publishStatus();
+    const handler = this.#services.instrumentation?.traceHandler({ kind: "goal", name: this.name }, this.#handler);
     // The reply leaves first, because ROS 2's clients drop the feedback of a goal that they do not know to be accepted.
-    void this.#services.clock.nextTurn().then(() => this.#handlers.run(this.#execute, goal));
+    void this.#services.clock.nextTurn().then(() => this.#handlers.run(this.#execute, goal, handler ?? this.#handler));
     return { accepted: true, stamp };
   }
 
-  readonly #execute = async (goal: ServerGoal<Goal>): Promise<void> => {
+  readonly #execute = async (
+    goal: ServerGoal<Goal>,
+    handler: (...args: Parameters<GoalHandler<Goal, Result, Feedback>>) => unknown,
+  ): Promise<void> => {
     const { id, request, controller } = goal;
     const { signal } = controller;
     if (signal.aborted) return this.#end(goal, goal.regularEnd);
@@ -208,7 +212,7 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
       throw new Abort(this.#type.result.support.create(result as PartialInput<Result>));
     };
     try {
-      const result = await this.#handler(request, { id, signal, publishFeedback, abort });
+      const result = await handler(request, { id, signal, publishFeedback, abort });
       this.#end(goal, goal.regularEnd, this.#type.result.support.create(result as PartialInput<Result>));
     } catch (error) {
       if (error instanceof Abort) return this.#end(goal, GoalStatus.ABORTED, error.result);

@@ -7,6 +7,7 @@ import {
   excludeFromUndelivered,
   type ParticipantServices,
   servicesOf,
+  setUsage,
   type Timer,
 } from "../../dcps/extension.js";
 import type { DataWriter, DomainParticipant, Publisher } from "../../index.js";
@@ -103,6 +104,7 @@ export class GraphWriter {
     const qos = { ...rosQos("transient_local"), user_data };
     const writer = this.#publisher.create_datawriter(topic, qos);
     excludeFromUndelivered(writer);
+    setUsage(writer, { name: topic.get_name(), isTraced: false });
     this.#writers.set(size, writer);
     this.#write(size, writer);
   }

@@ -1,5 +1,6 @@
 // A user's service, which touches every entry point and everything that the library loads on first use.
 import assert from "node:assert/strict";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { mkdtempSync } from "node:fs";
 import * as dcps from "dcps";
 import { closeSDDS, initSDDS, sendSDDSTopicData, setSDDSTopicDataRecver } from "dcps/bus";
@@ -8,6 +9,7 @@ import { createConsumer, createProducer } from "dcps/delivery";
 import { DurabilityService } from "dcps/durability";
 import { createNode, rosTopicName } from "dcps/ros";
 import { createReplier, createRequester } from "dcps/rpc";
+import { type MatchMessage, traceSample } from "dcps/telemetry";
 import { SimulatedNetwork } from "dcps/testing";
 import { Plant } from "./generated/plant.js";
 import { Units } from "./generated/units.js";
@@ -117,6 +119,24 @@ export const PORTABLE_CHECKS: Checks = {
     const { success } = await (await node.createClient("std_srvs/srv/SetBool", "arm")).call({ data: true });
     assert.equal(success, true);
     await node.close();
+  },
+  async "telemetry without OpenTelemetry"() {
+    const events: string[] = [];
+    const onMatch = (message: unknown) => events.push((message as MatchMessage).event);
+    subscribe("dcps:match", onMatch);
+    const participant = await simulated()();
+    const reader = participant.create_subscriber().create_datareader(topicOf(participant));
+    await participant.create_publisher().create_datawriter(topicOf(participant)).write(reading(4));
+    for await (const sample of reader) {
+      assert.equal(
+        traceSample(sample, () => sample.data?.value.amount),
+        4,
+      );
+      break;
+    }
+    await participant.close();
+    unsubscribe("dcps:match", onMatch);
+    assert.deepEqual(events, ["matched", "unmatched"]);
   },
   async "simulated clock"() {
     const network = new SimulatedNetwork();
