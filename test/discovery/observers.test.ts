@@ -41,6 +41,16 @@ test("a stopped observer holds nothing back, and then counts what it missed", as
   expect(await a.participant.close()).toEqual({ undelivered: 0 });
 });
 
+test("an observer that pauses for a few send windows misses nothing", async () => {
+  const { network, writer, tool, seqs } = await watched();
+  const wake = network.pause(tool);
+  for (const seq of range(1000)) await writer.write({ id: 1, seq });
+  expect(writer.get_statistics().bytes).toBeGreaterThan(10_000);
+  wake();
+  await network.run_for(seconds(2));
+  expect(seqs()).toEqual(range(1000));
+});
+
 test("an observer that is lost counts as nothing undelivered", async () => {
   const { network, a, writer, tool } = await watched();
   network.crash(tool);

@@ -6,11 +6,11 @@ import { CommandFailure, EXIT_FAILURE } from "../command-failure.js";
 import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { DomainSnapshot } from "../domain-snapshot.js";
 import { explainAbsence, explainEmptyDomain } from "../explain-absence.js";
-import { notBlank, parseSeconds, repeated } from "../option-values.js";
+import { notBlank, parseSeconds } from "../option-values.js";
 import { plural, printMessage } from "../output.js";
 import { McapOutput } from "../recording/mcap-output.js";
 import { showProgress } from "../recording/progress.js";
-import { withRosEnvironment } from "../ros/ros-environment.js";
+import { addTopicsArgument, flagsForTopics } from "../recording/topic-selection.js";
 import { untilStopped, withObserver } from "../with-participant.js";
 import { DomainRecorder } from "./record/domain-recorder.js";
 import { RecordingLog } from "./record/recording-log.js";
@@ -24,11 +24,8 @@ const FLUSH_INTERVAL_MS = 200;
 const NOTICE_AFTER_MS = 2000;
 
 export function configure(command: Command): void {
-  addDomainOptions(command)
-    .argument("<file>", "the MCAP file to create", notBlank)
-    .argument("[topics...]", "their names, in DDS or in ROS 2 (default: all)", (name, earlier?: string[]) =>
-      repeated(notBlank(name), earlier),
-    )
+  addDomainOptions(command).argument("<file>", "the MCAP file to create", notBlank);
+  addTopicsArgument(command)
     .option("--duration <seconds>", "end after this long (default: at Ctrl-C)", parseDuration)
     .addHelpText(
       "after",
@@ -46,7 +43,7 @@ function parseDuration(text: string): number {
 
 async function run(path: string, topics: string[], flags: Flags): Promise<void> {
   const file = await createFile(path);
-  const network = withRosEnvironment(flags, topics.find((name) => name.startsWith("/")) ?? topics[0]);
+  const network = flagsForTopics(flags, topics);
   let hasJoined = false;
   try {
     await withObserver(network, "dcps record", (participant, stop) => {

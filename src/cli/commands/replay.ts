@@ -4,12 +4,11 @@ import { type Command, InvalidArgumentError } from "commander";
 import { nearestName } from "../../base/spelling.js";
 import { EXIT_FAILURE } from "../command-failure.js";
 import { addDomainOptions, type DomainFlags } from "../domain-options.js";
-import { notBlank, repeated } from "../option-values.js";
+import { notBlank } from "../option-values.js";
 import { plural, printMessage } from "../output.js";
 import { McapInput } from "../recording/mcap-input.js";
 import { showProgress } from "../recording/progress.js";
-import { channelNameOf, TopicSelection } from "../recording/topic-selection.js";
-import { withRosEnvironment } from "../ros/ros-environment.js";
+import { addTopicsArgument, channelNameOf, flagsForTopics, TopicSelection } from "../recording/topic-selection.js";
 import { withParticipant } from "../with-participant.js";
 import { ChannelCatalog } from "./replay/channel-catalog.js";
 import { Player, type ReplayTotals } from "./replay/player.js";
@@ -24,11 +23,8 @@ interface Flags extends DomainFlags {
 const LOOP_PAUSE_MS = 100;
 
 export function configure(command: Command): void {
-  addDomainOptions(command)
-    .argument("<file>", "an MCAP file", notBlank)
-    .argument("[topics...]", "their names, in DDS or in ROS 2 (default: all)", (name, earlier?: string[]) =>
-      repeated(notBlank(name), earlier),
-    )
+  addDomainOptions(command).argument("<file>", "an MCAP file", notBlank);
+  addTopicsArgument(command)
     .option("--rate <factor>", "play this many times as fast", parseRate, 1)
     .option("--loop", "start again at the end, until Ctrl-C")
     .addHelpText(
@@ -51,17 +47,17 @@ async function run(path: string, topics: string[], flags: Flags): Promise<void> 
   if (!status.isFile()) throw input.failure("is not a file. For a folder of ros2 bag, give the .mcap file in it.");
   const selection = new TopicSelection(topics);
   const catalog = new ChannelCatalog(input);
-  const names = await findTopics(input, catalog, selection);
-  const network = withRosEnvironment(flags, names.find((name) => name.startsWith("/")) ?? topics[0]);
+  await checkTopics(input, catalog, selection);
+  const network = flagsForTopics(flags, topics);
   await withParticipant(network, "dcps replay", async (participant, stop) => {
     const domain = new ReplayDomain(participant, network, stop);
+    await domain.discover();
     const totals: ReplayTotals = { samples: 0, unreadable: 0 };
     const position = () => Math.floor((100 * input.bytesRead) / status.size);
     const progress = showProgress(
       () => `so far, ${plural(totals.samples, "sample")}, with ${position()}% of the file read.`,
     );
     try {
-      await domain.discover();
       do {
         await new Player({ input, catalog, selection, domain, totals, rate: flags.rate }, stop).play();
         if (flags.loop) await sleep(LOOP_PAUSE_MS, undefined, { signal: stop });
@@ -78,22 +74,22 @@ async function run(path: string, topics: string[], flags: Flags): Promise<void> 
   });
 }
 
-/** Reads as far as it takes to meet each of the chosen topics, and gives the names of those that it met. */
-async function findTopics(input: McapInput, catalog: ChannelCatalog, selection: TopicSelection): Promise<string[]> {
-  const names = new Map<string, string>();
+/** Reads as far as it takes to meet each of the chosen topics, and throws if the file lacks one. */
+async function checkTopics(input: McapInput, catalog: ChannelCatalog, selection: TopicSelection): Promise<void> {
+  const names = new Set<string>();
   for await (const records of input.batches()) {
     for (const record of records) {
       const writer = catalog.note(record);
       if (writer) {
-        names.set(writer.topicName, channelNameOf(writer.topicName, writer.typeName));
+        names.add(channelNameOf(writer.topicName, writer.typeName));
         selection.markSeen(writer.topicName);
       } else if (record.type === "Message" && names.size > 0 && selection.unseen.length === 0) {
-        return [...names].filter(([topicName]) => selection.includes(topicName)).map(([, name]) => name);
+        return;
       }
     }
   }
   const [missing] = selection.unseen;
-  const listed = [...names.values()];
+  const listed = [...names];
   if (listed.length === 0 || missing === undefined) throw input.failure("has no samples that can be replayed.");
   const nearest = nearestName(missing, listed);
   const hint = nearest ? `Did you mean ${JSON.stringify(nearest)}?` : `It has ${JSON.stringify(listed).slice(1, -1)}.`;

@@ -1,5 +1,19 @@
+import type { Command } from "commander";
+import type { DomainFlags } from "../domain-options.js";
+import { notBlank, repeated } from "../option-values.js";
+import { withRosEnvironment } from "../ros/ros-environment.js";
 import { rosTypeNameOf } from "../ros/ros-names.js";
 import { meaningsOf } from "../topic-name.js";
+
+export function addTopicsArgument(command: Command): Command {
+  const collect = (name: string, earlier?: string[]) => repeated(notBlank(name), earlier);
+  return command.argument("[topics...]", "their names, in DDS or in ROS 2 (default: all)", collect);
+}
+
+/** The command joins as a ROS 2 node does if any of the names calls for that. */
+export function flagsForTopics(flags: DomainFlags, names: readonly string[]): DomainFlags {
+  return withRosEnvironment(flags, names.find((name) => name.startsWith("/")) ?? names[0]);
+}
 
 /** A topic of ROS 2 goes by its name there, and any other by its name in DDS. */
 export function channelNameOf(topicName: string, typeName: string): string {

@@ -52,7 +52,7 @@ export class MatchedReaders {
       durable: reliable && data.qos.durability.kind !== VOLATILE_DURABILITY_QOS,
       traits: peer.traits,
       isObserver: role === "observer",
-      repairsSuperseded: role === "barrier",
+      repairsSuperseded: role !== "application",
       lastHistoricalSn: admission.lastHistoricalSn,
       rewriter: this.rewriterFor(reader),
     });

@@ -15,6 +15,7 @@ export interface HistoryCache<Change extends CacheChange = CacheChange> {
   /** The first change whose number is at least `sn`. */
   from(sn: number): Change | undefined;
 
+  readonly windowBytes?: number;
   /** Whether the unacknowledged changes have filled the send window. */
   readonly isWindowFull?: boolean;
   /** No reader needs the changes below `sn` any more. */

@@ -7,7 +7,7 @@ import type { HistoryCache } from "./history-cache.js";
 /** Coalesced changes are repaired together, so a larger record would cost more than it saves. */
 const MAX_COALESCED_BYTES = 16 * 1024;
 /** About what a change's record and the object for its bytes take in memory. */
-const BYTES_PER_RECORD = 350;
+export const BYTES_PER_RECORD = 350;
 
 /**
  * The HistoryCache of a DataWriter or a built-in writer. A change is released once no matched reader needs it.
@@ -33,7 +33,7 @@ export class MemoryHistoryCache<C extends CacheChange = CacheChange> implements 
 
   constructor(
     readonly durable: boolean,
-    private readonly windowBytes: number,
+    readonly windowBytes: number,
     /** Called for a change that is removed while it is still in the history. */
     private readonly onRemoved?: (change: C) => void,
   ) {}

@@ -30,7 +30,6 @@ export interface ReaderProxyAttributes extends SenderAttributes {
 /** A `StatefulWriter`, as its proxies see it. */
 export interface ProxiedWriter {
   readonly id: EntityId;
-  readonly cache: HistoryCache;
   readonly priority: number;
   /** The last change that may be sent. */
   readonly sendableSn: number;
@@ -85,12 +84,13 @@ export class ReaderProxy implements DataSender {
 
   constructor(
     private readonly writer: ProxiedWriter,
+    private readonly cache: HistoryCache,
     reader: Guid,
     readonly attributes: ReaderProxyAttributes,
     private readonly reactor: Reactor,
   ) {
     this.#ids = { readerId: entityIdOf(reader), writerId: writer.id };
-    this.#sender = new ChangeSender(writer.cache, attributes.flow, reader, this.#ids, attributes);
+    this.#sender = new ChangeSender(cache, attributes.flow, reader, this.#ids, attributes);
     this.#acknowledged = this.#sender.nextUnsent - 1;
     this.#inFlight = new InFlightTracker(attributes.flow, attributes.reliable);
     this.isBestEffort = !attributes.reliable;
@@ -200,7 +200,7 @@ export class ReaderProxy implements DataSender {
       return;
     }
     const { now } = this.reactor;
-    const acknowledged = Math.min(base - 1, this.writer.cache.lastSn);
+    const acknowledged = Math.min(base - 1, this.cache.lastSn);
     const hasAdvanced = acknowledged > this.#acknowledged;
     if (heartbeatCount !== undefined) this.#inFlight.onEchoedCount(heartbeatCount, now);
     if (this.#repeatsInitialRequest(hasAdvanced, missing)) return;
@@ -364,7 +364,7 @@ export class ReaderProxy implements DataSender {
     const namesHistory = !(this.isReady && traits.remembersEndOfHistory);
     const last = Math.max(nextUnsent - 1, namesHistory ? lastHistoricalSn : 0);
     const first = reliable
-      ? Math.max(this.writer.cache.firstSn, durable ? 1 : lastHistoricalSn + 1)
+      ? Math.max(this.cache.firstSn, durable ? 1 : lastHistoricalSn + 1)
       : this.#firstThatMayArrive();
     return writeHeartbeat(out, this.#ids, Math.min(first, last + 1), last, flags);
   }

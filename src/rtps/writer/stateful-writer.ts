@@ -4,6 +4,7 @@ import type { EntityId, Guid } from "../messages/guid.js";
 import { DIRECTED_HEADER_BYTES } from "../messages/message-builder.js";
 import type { Reclaimable } from "./batch-pool.js";
 import type { HistoryCache } from "./history-cache.js";
+import { ObserverBacklog } from "./observer-backlog.js";
 import { type ProxiedWriter, ReaderProxy, type ReaderProxyAttributes } from "./reader-proxy.js";
 import type { RtpsWriter } from "./rtps-writer.js";
 
@@ -13,6 +14,8 @@ export function isRequired({ attributes }: ReaderProxy): boolean {
 }
 
 const isNotObserver = ({ attributes }: ReaderProxy) => !attributes.isObserver;
+const isReliableObserver = ({ attributes }: Pick<ReaderProxy, "attributes">) =>
+  attributes.reliable && attributes.isObserver === true;
 const isAny = () => true;
 
 /**
@@ -34,6 +37,8 @@ export class StatefulWriter<Cache extends HistoryCache = HistoryCache> implement
   sendableThrough: () => number = () => Infinity;
   /** How many matched readers are on each link. */
   readonly #readerCounts = new Map<FlowController, number>();
+  /** It exists while a reliable observer is matched. */
+  #observerBacklog: ObserverBacklog | undefined;
 
   constructor(
     readonly id: EntityId,
@@ -64,6 +69,7 @@ export class StatefulWriter<Cache extends HistoryCache = HistoryCache> implement
   releaseForSending(): void {
     this.cache.endCoalescing?.();
     this.sendableSn = Math.min(this.cache.lastSn, this.sendableThrough());
+    this.#observerBacklog?.keepThrough(this.sendableSn);
     for (const reader of this.matchedReaders.values()) reader.wake();
     if (this.matchedReaders.size === 0) this.cache.releaseBelow?.(this.sendableSn + 1);
   }
@@ -93,7 +99,7 @@ export class StatefulWriter<Cache extends HistoryCache = HistoryCache> implement
   matchedReaderAdd(guid: Guid, attributes: ReaderProxyAttributes): ReaderProxy {
     this.cache.endCoalescing?.(attributes.flow.link.traits.maxMessageBytes - DIRECTED_HEADER_BYTES);
     this.#readerCounts.set(attributes.flow, (this.#readerCounts.get(attributes.flow) ?? 0) + 1);
-    const reader = new ReaderProxy(this, guid, attributes, this.reactor);
+    const reader = new ReaderProxy(this, this.#cacheFor(attributes), guid, attributes, this.reactor);
     this.matchedReaders.set(guid, reader);
     return reader;
   }
@@ -106,6 +112,8 @@ export class StatefulWriter<Cache extends HistoryCache = HistoryCache> implement
     if (others > 0) this.#readerCounts.set(flow, others);
     else this.#readerCounts.delete(flow);
     this.matchedReaders.delete(guid);
+    if (this.#observerBacklog && ![...this.matchedReaders.values()].some(isReliableObserver))
+      this.#observerBacklog = undefined;
     this.#unreclaimableThroughSn = this.cache.lastSn;
     reader.close();
     this.onProgress();
@@ -119,12 +127,20 @@ export class StatefulWriter<Cache extends HistoryCache = HistoryCache> implement
     this.reactor.soon(this.releaseAcknowledged);
   }
 
-  /** Releases the changes that no reader needs. If the window is still full, observers lose what only they need. */
+  /** Releases the changes that no reader needs. If the window is still full, observers are left to their backlog. */
   readonly releaseAcknowledged = () => {
     this.cache.releaseBelow?.(this.#neededFrom(isAny, this.sendableSn + 1));
     if (this.cache.isWindowFull) this.cache.releaseBelow?.(this.#neededFrom(isNotObserver, this.sendableSn + 1));
+    this.#observerBacklog?.releaseBelow(this.#neededFrom(isReliableObserver, this.sendableSn + 1));
     this.afterProgress?.();
   };
+
+  #cacheFor(attributes: ReaderProxyAttributes): HistoryCache {
+    const { cache } = this;
+    if (!cache.windowBytes || !isReliableObserver({ attributes })) return cache;
+    this.#observerBacklog ??= new ObserverBacklog(cache, cache.windowBytes);
+    return this.#observerBacklog;
+  }
 
   /** The first change that is needed by any reader for which `counts` is true. */
   #neededFrom(counts: (reader: ReaderProxy) => boolean, atMost: number): number {

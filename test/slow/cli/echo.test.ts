@@ -8,8 +8,8 @@ import { LOSSLESS, range } from "../../support/simulation.js";
 
 const { seconds } = dds;
 const { NoteTypeSupport: type } = await loadTypes({ text: "struct Note { long n; string text; };" });
-/** More than the writer's window, and than `echo` holds for its output. */
-const COUNT = 40_000;
+/** More than the writer keeps for an observer, and than `echo` holds for its output. */
+const COUNT = 60_000;
 const text = "x".repeat(1000);
 
 /** A writer whose own reader keeps up, watched by `echo`. */
