@@ -40,9 +40,9 @@ describe.concurrent.each(PEERS)("with %s, as in %s", (vendor, release) => {
     expect(client.errors).toBe("");
   });
 
-  test("it answers our calls", async (context) => {
+  test.for(["plain", "traced"])("it answers our %s calls", async (convention, context) => {
     const [here, there] = hostsForNodes(context);
-    const [client, server] = [here(OURS, "client"), there(vendor, "server", release)];
+    const [client, server] = [here(OURS, "client", convention), there(vendor, "server", release)];
     await expectSums(client, -100);
     expect(await server.awaitEvents("request", 20)).toHaveLength(20);
     expect(server.errors).toBe("");

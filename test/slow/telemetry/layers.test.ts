@@ -1,8 +1,11 @@
 import { seconds } from "dcps";
 import { Bus } from "dcps/bus";
+import { createConsumer, createProducer } from "dcps/delivery";
 import { SimulatedNetwork } from "dcps/testing";
 import { afterEach, expect, test } from "vitest";
 import { STRING, startNodes } from "../../ros/nodes.js";
+import { LOSSLESS, matchedPair } from "../../support/simulation.js";
+import { BlobTypeSupport } from "../../support/types.js";
 import { instrumentAll } from "../../telemetry/instrument-all.js";
 import { inSpan, pathsTo, registerSdk, unregisterSdk } from "../../telemetry/sdk.js";
 
@@ -58,3 +61,33 @@ test("a trace follows a ROS 2 message, a service's call and a goal", async () =>
   expect(new Set(spans.map(({ traceId }) => traceId)).size).toBe(2);
   expect(await sdk.valuesOf("/chatter")).toMatchObject({ "dcps.writer.samples": 1, "dcps.reader.samples": 1 });
 });
+
+test.each(["zmq", "udp"])(
+  "over %s, the largest sample and message reach a peer that is not instrumented",
+  async (transport) => {
+    registerSdk();
+    const max_sample_bytes = 100_000;
+    const qos = { network: { transport, limits: { max_sample_bytes } } };
+    const { network, a, b, writer, reader } = await matchedPair({
+      type: BlobTypeSupport,
+      qos,
+      writer: LOSSLESS,
+      reader: LOSSLESS,
+    });
+    instrumentAll(a.participant);
+    const emptyBytes = BlobTypeSupport.serialize(BlobTypeSupport.create()).length;
+    const blobOf = (bytes) => BlobTypeSupport.create({ bytes: new Uint8Array(bytes - emptyBytes) });
+    await expect(writer.write(blobOf(max_sample_bytes + 4))).rejects.toThrow(/max_sample_bytes/);
+    await inSpan("root", () => writer.write(blobOf(max_sample_bytes)));
+    await network.run_for(seconds(1));
+    expect(reader.take().map(({ info }) => Object.keys(info.headers))).toEqual([["traceparent"]]);
+
+    const handled = [];
+    await createConsumer(b.topic, {}, ({ bytes }) => handled.push(bytes.length + emptyBytes));
+    const producer = await createProducer(a.topic);
+    await expect(producer.send(blobOf(max_sample_bytes - 252))).rejects.toThrow(/max_sample_bytes/);
+    await inSpan("root", () => producer.send(blobOf(max_sample_bytes - 256)));
+    await producer.flush(seconds(10));
+    expect(handled).toEqual([max_sample_bytes - 256]);
+  },
+);

@@ -2,6 +2,7 @@
 //   writer|reader TYPE TOPIC [OPTION VALUE]...   replaces its one endpoint; see `qosOf` for the options
 //   write|dispose|unregister KEY [VALUE [SIZE]]
 //   assert_writer, assert_participant, flush, pause (for 100 ms), delete
+//   traced COMMAND...   runs a command in a span, and prints "spans" with how many have ended. Only this peer has it.
 // It prints "done" after each, and the events of `listener`, in JSON. It ends with its input.
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -102,6 +103,16 @@ const COMMANDS = {
   flush: () => endpoint.wait_for_acknowledgments(dds.seconds(30)),
   pause: () => sleep(100),
   delete: () => participant.delete_contained_entities(),
+  async traced(command, ...rest) {
+    const [{ instrument }, { inSpan, registerSdk }] = await Promise.all([
+      import("dcps/telemetry"),
+      import("../../../telemetry/sdk.js"),
+    ]);
+    sdk ??= registerSdk();
+    instrument(participant);
+    await inSpan("root", () => COMMANDS[command](...rest));
+    report("spans", { count: sdk.spans().length });
+  },
 };
 
 const network = JSON.parse(process.argv[2] ?? "{}");
@@ -109,6 +120,7 @@ const participant = await dds.DomainParticipantFactory.get_instance().create_par
 let type;
 let options;
 let endpoint;
+let sdk;
 for await (const line of createInterface({ input: process.stdin })) {
   const [command, ...rest] = line.split(" ");
   await COMMANDS[command](...rest);

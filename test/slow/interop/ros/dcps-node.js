@@ -1,5 +1,6 @@
 // This package as the node /ours, with the arguments, the input and the events that node.hpp lists.
 // It also reports the graph, as "nodes {names}", and the GUID of its participant, as "started {guid}".
+// With "traced" in place of a release, its calls carry a trace context.
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { DomainParticipantFactory, seconds } from "dcps";
@@ -20,6 +21,10 @@ function add({ a, b }) {
 async function startRos() {
   const type = "example_interfaces/srv/AddTwoInts";
   const node = await createNode("ours");
+  if (convention === "traced") {
+    (await import("../../../telemetry/sdk.js")).registerSdk();
+    (await import("dcps/telemetry")).instrument(node.participant);
+  }
   const reportNodes = () => report("nodes", { names: node.getNodes().map(({ fullName }) => fullName) });
   report("started", { guid: node.participant.get_guid() });
   node.on("graph", reportNodes);
