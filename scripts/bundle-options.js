@@ -75,3 +75,11 @@ export const PACKAGES = SEPARATE_PACKAGES.map((name) => [
     output: { ...COMMONJS, file: `dist/${fileOfPackage(name)}` },
   },
 ]);
+
+/** Rolldown's options for the script of the page that `dcps monitor` serves. */
+export const MONITOR_PAGE = {
+  cwd,
+  input: "monitor-page/main.tsx",
+  platform: "browser",
+  output: { file: "dist/monitor/page.js", minify: true },
+};

@@ -1,9 +1,9 @@
 // Writes the JavaScript in dist/, with the licences of the other packages that it contains.
-import { readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "rolldown";
 import license from "rollup-plugin-license";
-import { ENTRY_FILES, LIBRARY, PACKAGES } from "./bundle-options.js";
+import { ENTRY_FILES, LIBRARY, MONITOR_PAGE, PACKAGES } from "./bundle-options.js";
 import { DEFINITIONS_PACKAGE } from "./ros-definitions.js";
 
 function buildWithLicenses(name, options) {
@@ -20,8 +20,16 @@ function writeEsModule(file, names) {
   writeFileSync(file.replace(/js$/, "d.mts"), 'export * from "./index.js";\n');
 }
 
+async function writeMonitorPage() {
+  await buildWithLicenses("monitor-page", MONITOR_PAGE);
+  for (const file of ["index.html", "icon.svg"]) copyFileSync(`monitor-page/${file}`, `dist/monitor/${file}`);
+  const styles = ["node_modules/uplot/dist/uPlot.min.css", "monitor-page/page.css"];
+  writeFileSync("dist/monitor/page.css", styles.map((path) => readFileSync(path, "utf8")).join("\n"));
+}
+
 const { output } = await buildWithLicenses("library", LIBRARY);
 for (const [name, options] of PACKAGES) await buildWithLicenses(name, options);
+await writeMonitorPage();
 // The licence plugin does not see this package, as only what is generated from its files is bundled.
 writeFileSync(
   "dist/licenses/ros-definitions.txt",

@@ -42,7 +42,7 @@ export async function discoverType(snapshot: DomainSnapshot, topic: string, stop
   const describer = endpoints.find(describesType);
   if (endpoints.length > 0 && !describer) {
     const problem = `${name} is not a standard message, and ROS 2 describes no type on the network.`;
-    throw new CommandFailure(`${problem} For echo and pub, give its .msg file or package folder with --idl.`);
+    throw new CommandFailure(`${problem} For echo, pub and monitor, give its .msg file or package folder with --idl.`);
   }
   const { type, ros } = withRosHash(topic, await lookUp());
   // Only the standard type itself is sure to have the defaults of its members.
@@ -52,7 +52,9 @@ export async function discoverType(snapshot: DomainSnapshot, topic: string, stop
 }
 
 export function adviseIdl(error: unknown): never {
-  throw error instanceof DdsError ? new CommandFailure(`${error.message} For echo and pub, give --idl FILE.`) : error;
+  throw error instanceof DdsError
+    ? new CommandFailure(`${error.message} For echo, pub and monitor, give --idl FILE.`)
+    : error;
 }
 
 export function withRosHash(topic: string, type: TypeSupport): TopicType {

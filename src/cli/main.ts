@@ -24,6 +24,7 @@ const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   },
   ls: { summary: "List a domain's participants, topics, writers and readers", load: () => import("./commands/ls.js") },
   why: { summary: "Explain why writers and readers do not match", load: () => import("./commands/why.js") },
+  monitor: { summary: "Serve a live view of a domain to a browser", load: () => import("./commands/monitor.js") },
   typeof: { summary: "Print a topic's type as IDL", load: () => import("./commands/typeof.js") },
   echo: { summary: "Print a topic's samples as JSON Lines", load: () => import("./commands/echo.js") },
   pub: { summary: "Publish samples given as JSON", load: () => import("./commands/pub.js") },

@@ -15,7 +15,7 @@ function explainOtherDefinition(snapshot: DomainSnapshot, endpoint: Endpoint, ou
   if (theirs === undefined || theirs === ours.hash || rosTypeNameOf(endpoint.type_name) !== ours.name) return undefined;
   return (
     `the ${endpoint.discovered.role} in ${ownerLabelOf(snapshot, endpoint)} has another definition of ${ours.name}: ` +
-    `its type hash is ${theirs}, and this command's is ${ours.hash}. For echo and pub, give its .msg file or ` +
+    `its type hash is ${theirs}, and this command's is ${ours.hash}. For echo, pub and monitor, give its .msg file or ` +
     "package folder with --idl."
   );
 }

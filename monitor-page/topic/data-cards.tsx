@@ -1,0 +1,180 @@
+import { useEffect, useState } from "preact/hooks";
+import { formatExactTime } from "../format.js";
+import { Badge, Card } from "../parts.js";
+import type { TopicData } from "../protocol.js";
+import { setParameter } from "../route.js";
+import { Chart } from "./chart.js";
+
+interface Props {
+  readonly data: TopicData;
+  readonly time: number;
+  readonly parameters: URLSearchParams;
+}
+
+/** The plot, the instances and the samples. They can be paused together, for reading and copying. */
+export function DataCards(live: Props) {
+  const [paused, setPaused] = useState<Props>();
+  const { data, time } = paused ?? live;
+  const member = live.parameters.get("member") ?? "";
+  const instance = live.parameters.get("instance") ?? "";
+  const numeric = data.members.filter(({ isNumeric }) => isNumeric);
+  // The stamp in the header of a ROS 2 message would make a dull first plot.
+  const usual = numeric.find(({ isKey, path }) => !isKey && !path.startsWith("header."))?.path;
+  useEffect(() => {
+    if (!member && usual) setParameter("member", usual);
+  }, [member, usual]);
+  const choose = (parameter: string, value: string) => {
+    setPaused(undefined);
+    setParameter(parameter, value);
+  };
+
+  if (data.instances.length === 0)
+    return <p class="card wide note">No sample has arrived since this topic was opened.</p>;
+  const tools = (
+    <>
+      <label>
+        Member{" "}
+        <input
+          key={member}
+          list="members"
+          defaultValue={member}
+          placeholder="pose.x, ranges[3]"
+          spellcheck={false}
+          onChange={({ currentTarget }) => choose("member", currentTarget.value.trim())}
+        />
+      </label>
+      <datalist id="members">
+        {numeric.map(({ path }) => (
+          <option key={path} value={path} />
+        ))}
+      </datalist>
+      {instance && (
+        <button type="button" onClick={() => choose("instance", "")}>
+          All instances
+        </button>
+      )}
+      <button type="button" onClick={() => setPaused(paused ? undefined : live)}>
+        {paused ? "Resume" : "Pause"}
+      </button>
+    </>
+  );
+  return (
+    <>
+      <Card title={paused ? "Plot (paused)" : "Plot"} tools={tools}>
+        {data.plot?.series.length ? (
+          <Chart plot={data.plot} time={time} />
+        ) : (
+          <p class="note chart">
+            {member ? `Waiting for a sample with a number in ${member}.` : "Name a numeric member to plot it."}
+          </p>
+        )}
+        {data.plot?.hasMoreSeries && <p class="note">Only these instances are plotted. Choose any other below.</p>}
+      </Card>
+      <Card title="Newest sample">
+        <Members members={data.members} plotted={member} onChoose={(path) => choose("member", path)} />
+      </Card>
+      <Card title="Latest samples">
+        <Samples samples={data.samples} />
+      </Card>
+      <Card title={`Instances (${data.hasMoreInstances ? "more than " : ""}${data.instances.length})`}>
+        <Instances instances={data.instances} plotted={instance} onChoose={(id) => choose("instance", id)} />
+      </Card>
+    </>
+  );
+}
+
+interface ChoiceProps {
+  readonly plotted: string;
+  onChoose(choice: string): void;
+}
+
+function Members({ members, plotted, onChoose }: Pick<TopicData, "members"> & ChoiceProps) {
+  if (members.length === 0) return <p class="note">None yet.</p>;
+  return (
+    <div class="bounded">
+      <table class="data">
+        <tbody>
+          {members.map(({ path, text, isNumeric }) => (
+            <tr key={path}>
+              <th scope="row">
+                {isNumeric ? (
+                  <button type="button" title="Plot it" aria-pressed={path === plotted} onClick={() => onChoose(path)}>
+                    {path}
+                  </button>
+                ) : (
+                  path
+                )}
+              </th>
+              <td>{text}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+function Samples({ samples }: Pick<TopicData, "samples">) {
+  if (samples.length === 0) return <p class="note">None yet.</p>;
+  return (
+    <div class="bounded">
+      <table class="data">
+        <thead>
+          <tr>
+            <th class="time">Received</th>
+            <th>Sample</th>
+          </tr>
+        </thead>
+        <tbody>
+          {samples.map(({ time, writer, text }, index) => (
+            <tr key={index} title={`From ${writer}`}>
+              <td class="muted time">{formatExactTime(time)}</td>
+              <td>{text}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+function Instances({ instances, plotted, onChoose }: Pick<TopicData, "instances"> & ChoiceProps) {
+  return (
+    <div class="bounded">
+      <table class="data">
+        <thead>
+          <tr>
+            <th>Key</th>
+            <th>State</th>
+            <th class="number">Samples</th>
+            <th class="time">Changed</th>
+          </tr>
+        </thead>
+        <tbody>
+          {instances.map(({ id, key, state, samples, time }) => {
+            const isPlotted = String(id) === plotted;
+            return (
+              <tr key={id}>
+                <td>
+                  <button
+                    type="button"
+                    title="Plot only this"
+                    aria-pressed={isPlotted}
+                    onClick={() => onChoose(isPlotted ? "" : String(id))}
+                  >
+                    {key || "(no key)"}
+                  </button>
+                </td>
+                <td>
+                  <Badge state={state} />
+                </td>
+                <td class="number">{samples}</td>
+                <td class="muted time">{formatExactTime(time)}</td>
+              </tr>
+            );
+          })}
+        </tbody>
+      </table>
+    </div>
+  );
+}

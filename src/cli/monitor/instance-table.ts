@@ -1,0 +1,85 @@
+import { toMilliseconds } from "../../base/time.js";
+import {
+  ALIVE_INSTANCE_STATE,
+  type InstanceHandle_t,
+  NOT_ALIVE_DISPOSED_INSTANCE_STATE,
+  type Sample,
+  type SampleInfo,
+  type TypeSupport,
+} from "../../index.js";
+import type { InstanceView } from "./protocol.js";
+import { formatSample } from "./sample-text.js";
+
+const MAX_INSTANCES = 500;
+
+export interface Instance {
+  readonly id: number;
+  /** Written when it is first shown, since most instances of a busy topic never are. */
+  readonly key: () => string;
+  readonly writers: Set<InstanceHandle_t>;
+  state: InstanceView["state"];
+  samples: number;
+  time: number;
+}
+
+function stateOf({ instance_state }: SampleInfo): InstanceView["state"] {
+  if (instance_state === ALIVE_INSTANCE_STATE) return "alive";
+  return instance_state === NOT_ALIVE_DISPOSED_INSTANCE_STATE ? "disposed" : "no writers";
+}
+
+/** The first instances of a topic, and their states. When it is full, one that has ended makes room for a new one. */
+export class InstanceTable {
+  /** Whether some instance has been left out. */
+  isPartial = false;
+  /** By the codec's `instanceKey`, since each of the observer's readers has handles of its own. */
+  readonly #instances = new Map<unknown, Instance>();
+  readonly #ended = new Set<unknown>();
+  #lastId = 0;
+
+  constructor(private readonly type: TypeSupport) {}
+
+  of(data: object): Instance | undefined {
+    return this.#instances.get(this.type.codec.instanceKey(data));
+  }
+
+  /** Gives undefined if there is no room for the sample's instance. */
+  add({ data, key, info }: Sample<object>): Instance | undefined {
+    const state = stateOf(info);
+    const instanceKey = this.type.codec.instanceKey(data ?? key);
+    const instance = this.#instances.get(instanceKey) ?? this.#create(instanceKey, data ?? key);
+    if (!instance) return undefined;
+    if (state !== "alive") this.#ended.add(instanceKey);
+    else if (instance.state !== "alive") this.#ended.delete(instanceKey);
+    instance.state = state;
+    instance.time = toMilliseconds(info.reception_timestamp);
+    if (state !== "alive") instance.writers.clear();
+    else instance.writers.add(info.publication_handle);
+    if (data) instance.samples++;
+    return instance;
+  }
+
+  view(aliveWriters: ReadonlySet<InstanceHandle_t>): InstanceView[] {
+    return Array.from(this.#instances.values(), ({ id, key, writers, state, samples, time }) => {
+      // With very many instances, the observer forgets their writers, and so gives no notice when those go.
+      const isAbandoned = this.isPartial && state === "alive" && ![...writers].some((it) => aliveWriters.has(it));
+      return { id, key: key(), state: isAbandoned ? "no writers" : state, samples, time };
+    });
+  }
+
+  #create(instanceKey: unknown, data: object): Instance | undefined {
+    if (this.#instances.size >= MAX_INSTANCES) {
+      this.isPartial = true;
+      if (this.#ended.size === 0) return undefined;
+      const [oldest] = this.#ended;
+      this.#ended.delete(oldest);
+      this.#instances.delete(oldest);
+    }
+    const { codec, model } = this.type;
+    const members = codec.copyKey(data);
+    let text = codec.keyed ? undefined : "";
+    const key = () => (text ??= formatSample(model, members));
+    const instance: Instance = { id: ++this.#lastId, key, writers: new Set(), state: "alive", samples: 0, time: 0 };
+    this.#instances.set(instanceKey, instance);
+    return instance;
+  }
+}

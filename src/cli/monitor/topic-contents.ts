@@ -1,0 +1,75 @@
+import { toMilliseconds } from "../../base/time.js";
+import type { InstanceHandle_t, Sample, TypeSupport } from "../../index.js";
+import type { DomainSnapshot } from "../domain-snapshot.js";
+import { ownerLabelOf } from "../labels.js";
+import { InstanceTable } from "./instance-table.js";
+import { Plot } from "./plot.js";
+import type { Query, SampleView, TopicData } from "./protocol.js";
+import { formatSample, membersOf } from "./sample-text.js";
+import { Wanted } from "./wanted.js";
+
+const MAX_SAMPLES = 20;
+
+type DataSample = Extract<Sample<object>, { data: object }>;
+
+/** What the page shows of a topic's data. Its size, and the work for each sample, do not depend on the traffic. */
+export class TopicContents {
+  readonly #instances: InstanceTable;
+  readonly #wantedPlots = new Wanted<string, Plot>();
+  #plots: Plot[] = [];
+  /** The samples since the last tick. Only those that are among the newest by then are turned into text. */
+  #arrived: DataSample[] = [];
+  #samples: SampleView[] = [];
+  #newest: DataSample | undefined;
+
+  constructor(
+    private readonly snapshot: DomainSnapshot,
+    private readonly type: TypeSupport,
+  ) {
+    this.#instances = new InstanceTable(type);
+  }
+
+  add(sample: Sample<object>): void {
+    const instance = this.#instances.add(sample);
+    if (!sample.data) return;
+    this.#newest = sample;
+    if (this.#arrived.push(sample) === 2 * MAX_SAMPLES) this.#arrived = this.#arrived.slice(MAX_SAMPLES);
+    if (instance) for (const plot of this.#plots) plot.add(instance, sample.data);
+  }
+
+  tick(): void {
+    const arrived = this.#arrived.slice(-MAX_SAMPLES).map((sample) => this.#describe(sample));
+    this.#samples = [...arrived.reverse(), ...this.#samples].slice(0, MAX_SAMPLES);
+    this.#arrived = [];
+    this.#wantedPlots.tick();
+    this.#plots = Array.from(this.#wantedPlots.entries(), ([, plot]) => plot);
+  }
+
+  view({ member, instance }: Query, aliveWriters: ReadonlySet<InstanceHandle_t>): TopicData {
+    const plot = member && this.#wantedPlots.want(`${instance} ${member}`, () => this.#startPlot(member, instance));
+    return {
+      instances: this.#instances.view(aliveWriters),
+      hasMoreInstances: this.#instances.isPartial,
+      samples: this.#samples,
+      members: this.#newest ? membersOf(this.type.model, this.#newest.data) : [],
+      plot: plot ? plot.view() : undefined,
+    };
+  }
+
+  #startPlot(member: string, instanceId: string | undefined): Plot {
+    const plot = new Plot(member, instanceId === undefined ? undefined : Number(instanceId));
+    const instance = this.#newest && this.#instances.of(this.#newest.data);
+    if (this.#newest && instance) plot.add(instance, this.#newest.data);
+    this.#plots.push(plot);
+    return plot;
+  }
+
+  #describe({ data, info }: DataSample): SampleView {
+    const writer = this.snapshot.writers.get(info.publication_handle);
+    return {
+      time: toMilliseconds(info.reception_timestamp),
+      writer: writer ? ownerLabelOf(this.snapshot, writer) : "a writer that has gone",
+      text: formatSample(this.type.model, data),
+    };
+  }
+}

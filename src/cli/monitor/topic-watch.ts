@@ -1,0 +1,155 @@
+import { isDeepStrictEqual } from "node:util";
+import { printIdl } from "../../../codegen/index.js";
+import { createTypeSupport } from "../../cdr/create-type-support.js";
+import { opaqueTypeSupport } from "../../cdr/opaque-type-support.js";
+import type { InstanceHandle_t, Topic, TypeSupport } from "../../index.js";
+import { EntityKind, entityIdOf } from "../../rtps/messages/guid.js";
+import { isExpectedError } from "../command-failure.js";
+import { discoverType, type TopicType, withRosHash } from "../discover-type.js";
+import type { DomainSnapshot, Writer } from "../domain-snapshot.js";
+import { announcedHashOf, userDataWithHash } from "../ros/announced-hash.js";
+import { TopicObserver } from "../topic-observer.js";
+import type { Query, TopicDetails, Traffic } from "./protocol.js";
+import { RateMeter } from "./rate-meter.js";
+import { TopicContents } from "./topic-contents.js";
+
+interface Subscription {
+  readonly topic: Topic;
+  readonly observer: TopicObserver;
+  readonly meter: RateMeter;
+}
+
+/** Differs between writers whose types do. */
+function typeSignatureOf(writer: Writer): string {
+  return JSON.stringify([writer.type_name, writer.discovered.data.typeIds?.minimal, announcedHashOf(writer)]);
+}
+
+/** Lets the monitor count the samples of a writer whose type it cannot learn. */
+function undecodedType({ type_name, discovered }: Writer): TypeSupport {
+  const { model, codec } = opaqueTypeSupport(type_name);
+  const keyed = (entityIdOf(discovered.data.guid) & 0xff) === EntityKind.KEYED_WRITER;
+  return createTypeSupport(model, { ...codec, keyed }) as TypeSupport;
+}
+
+/** Rethrows an error that is a bug. */
+function messageOf(error: unknown): string {
+  if (isExpectedError(error)) return error.message;
+  throw error;
+}
+
+/** One topic that a page is looking at: its type, and a subscription once it has a writer. */
+export class TopicWatch {
+  #subscription: Subscription | undefined;
+  #contents: TopicContents | undefined;
+  #type: Pick<TopicDetails, "idl" | "typeProblem"> = {};
+  #failure: string | undefined;
+  /** The signatures of the writers from which the type was taken. Undefined before the first attempt. */
+  #signatures: string[] | undefined;
+  #opening = new AbortController();
+
+  constructor(
+    private readonly snapshot: DomainSnapshot,
+    private readonly name: string,
+    private readonly givenTypes: readonly TypeSupport[],
+  ) {
+    this.tick();
+  }
+
+  /** Undefined unless the monitor has subscribed, or has failed to. */
+  get traffic(): Omit<Traffic, "topic"> | undefined {
+    if (this.#failure) return { failure: this.#failure };
+    return this.#subscription && { rates: this.#subscription.meter.rates };
+  }
+
+  /** Whether each writer that is being read is alive. */
+  get liveliness(): [InstanceHandle_t, boolean][] {
+    const matched = this.#subscription?.observer.readers.flatMap(({ impl }) => [...(impl?.matchedWriters ?? [])]) ?? [];
+    return matched.map(({ writer, isAlive }) => [writer.handle, isAlive]);
+  }
+
+  detailsFor(query: Query): Pick<TopicDetails, "idl" | "typeProblem" | "data"> {
+    const alive = new Set(this.liveliness.flatMap(([handle, isAlive]) => (isAlive ? [handle] : [])));
+    return { ...this.#type, data: this.#contents?.view(query, alive) };
+  }
+
+  /** Starts afresh when the writers have all been replaced by ones with another type. */
+  tick(): void {
+    this.#subscription?.meter.tick(this.#subscription.observer);
+    this.#contents?.tick();
+    const writers = this.snapshot.writersOf(this.name);
+    const signatures = writers.map(typeSignatureOf);
+    const isCurrent = writers.length === 0 || signatures.some((signature) => this.#signatures?.includes(signature));
+    if (this.#signatures && isCurrent) return;
+    this.close();
+    this.#signatures = signatures;
+    this.#opening = new AbortController();
+    void this.#open(writers[0], this.#opening.signal);
+  }
+
+  close(): void {
+    this.#opening.abort();
+    if (!this.#subscription) return;
+    const { participant } = this.snapshot;
+    const { observer, topic } = this.#subscription;
+    this.#subscription = undefined;
+    observer.close();
+    participant.delete_topic(topic);
+    participant.topics.releaseType(topic.typeName);
+  }
+
+  async #open(writer: Writer | undefined, stop: AbortSignal): Promise<void> {
+    let known: TopicType | undefined;
+    try {
+      known = await this.#findType(writer, stop);
+      stop.throwIfAborted();
+      this.#type = { idl: printIdl(known.type).trimEnd().split("\n") };
+    } catch (error) {
+      if (stop.aborted) return;
+      this.#type = { typeProblem: messageOf(error) };
+    }
+    this.#contents = known && new TopicContents(this.snapshot, known.type);
+    try {
+      this.#failure = undefined;
+      if (writer) this.#subscribe(writer, known);
+    } catch (error) {
+      this.#failure = messageOf(error);
+    }
+  }
+
+  async #findType(writer: Writer | undefined, stop: AbortSignal): Promise<TopicType> {
+    const typeName = (writer ?? this.snapshot.readersOf(this.name)[0])?.type_name;
+    const given = this.givenTypes.find((type) => type.get_type_name() === typeName);
+    return given ? withRosHash(this.name, given) : discoverType(this.snapshot, this.name, stop);
+  }
+
+  #subscribe(writer: Writer, known: TopicType | undefined): void {
+    const { participant } = this.snapshot;
+    const { topics } = participant;
+    const type = known?.type ?? undecodedType(writer);
+    // Another topic may have another type under this name. The name matters only to a writer that has no type ids.
+    const isTaken =
+      topics.isRegistered(writer.type_name) && !isDeepStrictEqual(topics.typeNamed(writer.type_name).model, type.model);
+    const typeName = isTaken ? `${writer.type_name} of ${this.name}` : writer.type_name;
+    type.register_type(participant, typeName);
+    const topic = participant.create_topic(this.name, typeName, undefined, { on_inconsistent_topic() {} });
+    const [meter, contents] = [new RateMeter(), this.#contents];
+    const observer = new TopicObserver(
+      this.snapshot,
+      this.name,
+      topic,
+      (sample) => {
+        if (sample.data) meter.samples++;
+        if (!this.#hasOtherDefinition(sample.info.publication_handle, known)) contents?.add(sample);
+      },
+      known?.ros && userDataWithHash(known.ros),
+    );
+    this.#subscription = { topic, observer, meter };
+  }
+
+  /** DDS matches a ROS 2 writer by its type's name, but its samples would be misread. */
+  #hasOtherDefinition(handle: InstanceHandle_t, known: TopicType | undefined): boolean {
+    const writer = known?.ros && this.snapshot.writers.get(handle);
+    const hash = writer && announcedHashOf(writer);
+    return hash !== undefined && hash !== known?.ros?.hash;
+  }
+}
