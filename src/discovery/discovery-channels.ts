@@ -34,7 +34,7 @@ const participants = channel("dcps:participant");
 const endpoints = channel("dcps:endpoint");
 const matches = channel("dcps:match");
 
-/** @internal Publishes what one participant's discovery finds. With no subscriber, no message is built. */
+/** Publishes what one participant's discovery finds. With no subscriber, no message is built. */
 export class DiscoveryChannels {
   constructor(
     readonly origin: DiagnosticOrigin,
