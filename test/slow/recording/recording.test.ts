@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { McapWriter, TempBuffer } from "@mcap/core";
 import * as dds from "dcps";
 import { loadTypes } from "dcps/codegen";
@@ -28,7 +28,7 @@ const {
         int64 big; Mode mode; Flags flags; Choice choice; Row rows[2];
         sequence<string> words; sequence<sequence<short> > lists; map<string, long> counts;
       };
-      @mutable struct Changing { @id(7) long a; string b; };
+      @mutable struct Changing { @id(7) long a; sequence<string> b; double c; };
     };`,
 });
 const note = (id, n, size = 0) => ({ id, n, bytes: new Uint8Array(size) });
@@ -117,7 +117,7 @@ test.concurrent("Foxglove decodes what its parser lacks words for, ROS 2, and tw
   };
   const cases = [
     ["All", Hard.AllTypeSupport, { ...all, ...rest }],
-    ["Changing", Hard.ChangingTypeSupport, { a: 1, b: "x" }],
+    ["Changing", Hard.ChangingTypeSupport, { a: 1, b: ["x"], c: 0.5 }],
     ["rt/pose", pose, { header: { frame_id: "map" }, pose: { position: { x: 1.5 } } }],
     ["Mixed", type, note("a", 1)],
     ["Mixed", OtherTypeSupport, { x: 2 }],
@@ -140,7 +140,7 @@ test.concurrent("Foxglove decodes what its parser lacks words for, ROS 2, and tw
       counts: [{ key: "k", value: 7 }],
     },
   ]);
-  expect(await valuesOf("Changing")).toEqual([{ a: 1, b: "x" }]);
+  expect(await valuesOf("Changing")).toEqual([{ a: 1, b: ["x"], c: 0.5 }]);
   expect(await readTopic(file, "/pose")).toMatchObject([
     { schema: { name: "geometry_msgs/msg/PoseStamped", encoding: "ros2msg" }, value: cases[2][2] },
   ]);
@@ -161,18 +161,21 @@ test.concurrent.for([
   await observed(writer);
   for (const samples of [50, 100, 150]) {
     for (const n of range(50)) await writer.write(note("a", samples - 50 + n, 50_000));
-    await recorded(file, { samples });
+    // Parsing so large a file at each poll would starve the writer, which is in this process.
+    await eventually(() => expect(statSync(file).size).toBeGreaterThan(samples * 50_000));
   }
+  await recorded(file, { samples: 150 });
   recorder.child.kill("SIGKILL");
   await recorder.ended;
-  const resource_limits = { max_samples: 2, max_samples_per_instance: 2 };
+  const resource_limits = { max_samples: 5, max_samples_per_instance: 5 };
   const reader = ours.reader({ type, qos: { ...LOSSLESS, resource_limits } });
   const replay = dcps(["replay", file, "--rate", 1000]);
   const numbers = [];
   await eventually(() => {
     numbers.push(...takeData(reader).map(({ n }) => n));
-    expect(numbers).toEqual(range(150));
+    expect(numbers.length).toBe(150);
   });
+  expect(numbers).toEqual(range(150));
   await eventually(() => expect(reader.take() && replay.child.exitCode).toBe(0));
   expect((await replay.ended).stderr).toContain("is cut short");
 });

@@ -15,17 +15,19 @@ import type { StateEvent } from "../../recording/format.js";
 const KEY_HASHES_REMEMBERED = 65_536;
 
 /**
- * Whether Foxglove's reader decodes the type only from XCDR1. It expects no DHEADER before a collection, nor anywhere
- * in a final type. With optional or mutable members, XCDR1 would be no better.
+ * Whether Foxglove's reader decodes the type only from XCDR1. Under XCDR2 it misreads a DHEADER before a collection or
+ * within a final type, and the length of a collection in a mutable one. It reads member headers only if the whole type
+ * is mutable, so for another type that has some, XCDR1 would be no better.
  */
 function needsXcdr1(model: AggregateType): boolean {
+  const isMutable = model.extensibility === "mutable";
   const types = new Set<Type>([model]);
   for (const type of types) for (const part of partsOf(type)) types.add(part);
   const isMisread = (type: Type) =>
     "members" in type
       ? model.extensibility === "final" && type.extensibility !== "final"
-      : ("element" in type || type.kind === "map") && isDelimited(type);
-  return !hasParameters(model) && [...types].some(isMisread);
+      : ("element" in type || type.kind === "map") && (isMutable || isDelimited(type));
+  return (isMutable || !hasParameters(model)) && [...types].some(isMisread);
 }
 
 /** Turns one writer's payloads into the standard's CDR. Most are that already, and are only checked. */
