@@ -12,7 +12,7 @@ export interface MonitorState {
   readonly isConnected: boolean;
 }
 
-/** Every text is escaped as it arrives, so that no view can forget to. A query's own values are escaped already. */
+/** Every text is escaped as it arrives, so that no view can forget to. */
 async function ask(query: Query, signal: AbortSignal): Promise<Answer> {
   const parameters = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
   const response = await fetch(`state?${parameters}`, { signal });

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { formatExactTime } from "../format.js";
 import { Badge, Card } from "../parts.js";
 import type { TopicData } from "../protocol.js";
@@ -23,21 +23,25 @@ export function DataCards(live: Props) {
   useEffect(() => {
     if (!member && usual) setParameter("member", usual);
   }, [member, usual]);
+  // The field is left alone between choices, so that new data does not undo what is being typed.
+  const field = useRef<HTMLInputElement>(null);
+  const isEmpty = data.instances.length === 0;
+  useEffect(() => {
+    if (field.current) field.current.value = member;
+  }, [member, isEmpty]);
   const choose = (parameter: string, value: string) => {
     setPaused(undefined);
     setParameter(parameter, value);
   };
 
-  if (data.instances.length === 0)
-    return <p class="card wide note">No sample has arrived since this topic was opened.</p>;
+  if (isEmpty) return <p class="card wide note">No sample has arrived since this topic was opened.</p>;
   const tools = (
     <>
       <label>
         Member{" "}
         <input
-          key={member}
+          ref={field}
           list="members"
-          defaultValue={member}
           placeholder="pose.x, ranges[3]"
           spellcheck={false}
           onChange={({ currentTarget }) => choose("member", currentTarget.value.trim())}

@@ -1,9 +1,8 @@
-import { isDeepStrictEqual } from "node:util";
 import { printIdl } from "../../../codegen/index.js";
 import { createTypeSupport } from "../../cdr/create-type-support.js";
 import { opaqueTypeSupport } from "../../cdr/opaque-type-support.js";
 import type { InstanceHandle_t, Topic, TypeSupport } from "../../index.js";
-import { EntityKind, entityIdOf } from "../../rtps/messages/guid.js";
+import { isKeyedEntity } from "../../rtps/messages/guid.js";
 import { isExpectedError } from "../command-failure.js";
 import { discoverType, type TopicType, withRosHash } from "../discover-type.js";
 import type { DomainSnapshot, Writer } from "../domain-snapshot.js";
@@ -27,7 +26,7 @@ function typeSignatureOf(writer: Writer): string {
 /** Lets the monitor count the samples of a writer whose type it cannot learn. */
 function undecodedType({ type_name, discovered }: Writer): TypeSupport {
   const { model, codec } = opaqueTypeSupport(type_name);
-  const keyed = (entityIdOf(discovered.data.guid) & 0xff) === EntityKind.KEYED_WRITER;
+  const keyed = isKeyedEntity(discovered.data.guid);
   return createTypeSupport(model, { ...codec, keyed }) as TypeSupport;
 }
 
@@ -89,12 +88,10 @@ export class TopicWatch {
   close(): void {
     this.#opening.abort();
     if (!this.#subscription) return;
-    const { participant } = this.snapshot;
     const { observer, topic } = this.#subscription;
     this.#subscription = undefined;
     observer.close();
-    participant.delete_topic(topic);
-    participant.topics.releaseType(topic.typeName);
+    this.snapshot.participant.delete_topic(topic);
   }
 
   async #open(writer: Writer | undefined, stop: AbortSignal): Promise<void> {
@@ -124,14 +121,10 @@ export class TopicWatch {
 
   #subscribe(writer: Writer, known: TopicType | undefined): void {
     const { participant } = this.snapshot;
-    const { topics } = participant;
-    const type = known?.type ?? undecodedType(writer);
-    // Another topic may have another type under this name. The name matters only to a writer that has no type ids.
-    const isTaken =
-      topics.isRegistered(writer.type_name) && !isDeepStrictEqual(topics.typeNamed(writer.type_name).model, type.model);
-    const typeName = isTaken ? `${writer.type_name} of ${this.name}` : writer.type_name;
-    type.register_type(participant, typeName);
+    const typeName = writer.type_name;
+    (known?.type ?? undecodedType(writer)).register_type(participant, typeName);
     const topic = participant.create_topic(this.name, typeName, undefined, { on_inconsistent_topic() {} });
+    participant.topics.releaseTypeName(topic);
     const [meter, contents] = [new RateMeter(), this.#contents];
     const observer = new TopicObserver(
       this.snapshot,

@@ -66,14 +66,14 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
     mask?: status.StatusMask,
   ) {
     super(subscriber.context, subscriber, `DataReader on ${JSON.stringify(description.name)}`, listener, mask);
-    const { defaults, participant } = subscriber;
+    const { defaults } = subscriber;
     const hasUnread = () => this.impl?.history.store.oldestUnread !== undefined;
     this.notifier = new DataNotifier(this, subscriber, hasUnread, () => this.#signalConditions());
     this.#subscriber = subscriber;
     this.#description = description;
     this.#qos = defaults.forNew(expandTopicSentinel(qos, defaults, description.relatedTopic?.qos), this.label);
     // This throws for a topic from `find_topic` whose type has not been registered.
-    if (description.relatedTopic) participant.topics.typeNamed(description.typeName);
+    description.relatedTopic?.requireType();
     description.users.add(this);
   }
 

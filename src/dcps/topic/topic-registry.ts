@@ -40,10 +40,9 @@ export class TopicRegistry {
     return typeName;
   }
 
-  /** Frees the name for another type, unless a topic has it. DDS has no such operation, but a tool outlives types. */
-  releaseType(typeName: string): void {
-    const isUsed = [...this.#descriptions.values()].some((description) => description.typeName === typeName);
-    if (!isUsed) this.#types.delete(typeName);
+  /** Frees the name of the topic's type, which the topic keeps. A tool meets many types that have one name. */
+  releaseTypeName({ type, typeName }: Topic): void {
+    if (this.#types.get(typeName) === type) this.#types.delete(typeName);
   }
 
   isRegistered(typeName: string): boolean {

@@ -51,6 +51,7 @@ export class Topic<T = unknown, Key = Partial<T>>
   /** The types of each participant that were counted as inconsistent. */
   readonly #causes = new WeakMap<ParticipantProxy, BoundedMap<string, true>>();
   #endpoint: Endpoint<"topic"> | undefined;
+  #type: TypeSupport<T, Key> | undefined;
 
   /** @internal */
   constructor(
@@ -68,15 +69,21 @@ export class Topic<T = unknown, Key = Partial<T>>
     this.qos = qos;
   }
 
-  /** @internal Looked up on use: `find_topic` can give a topic whose type is not registered yet. */
+  /** @internal Looked up on first use: `find_topic` can give a topic whose type is not registered yet. */
   get type(): TypeSupport<T, Key> {
-    return this.participant.topics.typeNamed(this.typeName) as TypeSupport<T, Key>;
+    return this.requireType();
+  }
+
+  /** @internal Throws if the type is not registered. */
+  requireType(): TypeSupport<T, Key> {
+    this.#type ??= this.participant.topics.typeNamed(this.typeName) as TypeSupport<T, Key>;
+    return this.#type;
   }
 
   /** @internal */
   get localType(): LocalType | undefined {
-    const isAnnounced = this.participant.topics.isRegistered(this.typeName) && !this.type.codec.matchesByName;
-    return isAnnounced ? localTypeOf(this.type as TypeSupport) : undefined;
+    const hasType = this.#type !== undefined || this.participant.topics.isRegistered(this.typeName);
+    return hasType && !this.type.codec.matchesByName ? localTypeOf(this.type as TypeSupport) : undefined;
   }
 
   /** The topic's name (DDS 1.4 §2.2.2.3.1.3). */

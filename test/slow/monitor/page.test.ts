@@ -43,7 +43,7 @@ async function open(domain, context) {
 }
 
 test("an empty domain gets advice, and a mismatch is marked and explained in the words of why", async (context) => {
-  const { page, join, dcps, link, shows } = await open(150, context);
+  const { page, join, dcps, link, shows, ask } = await open(150, context);
   await page.getByText("No participant is in sight on domain 150").waitFor();
   const [boiler, panel] = await Promise.all([join("boiler"), join("panel")]);
   boiler.writer({ qos: { reliability: { kind: BEST_EFFORT_RELIABILITY_QOS } } });
@@ -61,6 +61,8 @@ test("an empty domain gets advice, and a mismatch is marked and explained in the
     expect((await page.locator(".qos mark").allInnerTexts()).join()).toMatch(/^BEST_EFFORT.*,RELIABLE/),
   );
   await page.goBack();
+  await eventually(async () => expect((await ask()).domain.participants).toHaveLength(2));
+  await page.reload();
   const placeOfTopic = () =>
     link(/^topic Readings/)
       .locator("circle")
@@ -111,6 +113,10 @@ test("a topic is read only while it is looked at, and its plot moves", async (co
 
   await link("Topics").click();
   await page.getByRole("row", { name: /^Items Item 1 0 [\d.]+\/s [\d.]+ k?B\/s/ }).waitFor();
+  await eventually(async () => {
+    const [{ rates }] = (await ask()).traffic;
+    expect(rates.bytes / rates.samples).toBeCloseTo(type.serialize(sampleAt(0)).length);
+  });
   expect(writer.get_publication_matched_status().total_count).toBe(0);
   await page.keyboard.press("/");
   await page.keyboard.type("nothing");
@@ -133,6 +139,9 @@ test("a topic is read only while it is looked at, and its plot moves", async (co
   expect(new Set(await plotted("big"))).toEqual(new Set([2 ** 63]));
   await page.getByRole("button", { name: "list[1]" }).click();
   await page.getByRole("img", { name: "Plot of list[1]" }).waitFor();
+  await page.getByLabel("Member").fill(" big ");
+  await page.keyboard.press("Enter");
+  await page.getByRole("img", { name: "Plot of big" }).waitFor();
 
   await observed(writer);
   await writer.write({ ...sampleAt(0), name: "b" });

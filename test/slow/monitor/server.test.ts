@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
+import { TRANSIENT_LOCAL_DURABILITY_QOS } from "dcps";
 import { loadTypes } from "dcps/codegen";
 import { expect, test } from "vitest";
-import { eventually, observed, onDomain } from "../../cli/support.js";
+import { eventually, onDomain } from "../../cli/support.js";
 import { createHost } from "../../support/namespaces.js";
 import { startProgram } from "../../support/programs.js";
 import { buildPeers } from "../interop/build-peers.js";
@@ -50,22 +51,24 @@ test("the server only reads, and answers only its own page", async (context) => 
 test("an answer stays small with huge samples and very many instances, whose states stay true", async (context) => {
   const { join, ask } = await monitored(156, context);
   const type = await typeOf("@key long id; sequence<octet> bytes; string text;");
-  const writer = (await join()).writer({ topic: "Items", type });
-  const looking = setInterval(() => ask({ topic: "Items" }).catch(() => {}), 200);
-  context.onTestFinished(() => clearInterval(looking));
-  await observed(writer);
-  for (let id = 0; id < 20_000; id++) await writer.write(type.create({ id }));
-  await writer.write({ id: 0, bytes: new Uint8Array(5_000_000), text: "x".repeat(5_000_000) });
-  const answer = await eventually(async () => {
-    const answer = await ask({ topic: "Items", member: "bytes[4999999]" });
-    expect(answer.topic.data.samples[0].text).toMatch(/… 5000000 in all\], text: "x+"… \(5000000 characters\)$/);
-    return answer;
-  });
-  const { instances, hasMoreInstances, plot } = answer.topic.data;
-  expect(JSON.stringify(answer).length).toBeLessThan(100_000);
+  const plant = await join();
+  const qos = { durability: { kind: TRANSIENT_LOCAL_DURABILITY_QOS } };
+  const [huge, many] = ["Huge", "Many"].map((topic) => plant.writer({ topic, type, qos }));
+  await huge.write({ id: 0, bytes: new Uint8Array(5_000_000).fill(7), text: "x".repeat(5_000_000) });
+  for (let id = 0; id < 20_000; id++) await many.write(type.create({ id }));
+  const dataOnceNewestIs = (text, query) =>
+    eventually(async () => {
+      const answer = await ask(query);
+      expect(answer.topic.data.samples[0].text).toMatch(text);
+      expect(JSON.stringify(answer).length).toBeLessThan(100_000);
+      return answer.topic.data;
+    });
+  const cutShort = /… 5000000 in all\], text: "x+"… \(5000000 characters\)$/;
+  const { plot } = await dataOnceNewestIs(cutShort, { topic: "Huge", member: "bytes[4999999]" });
+  expect(plot.series).toMatchObject([{ label: "id: 0", values: [7] }]);
+  const { instances, hasMoreInstances } = await dataOnceNewestIs(/^id: 19999,/, { topic: "Many" });
   expect(hasMoreInstances).toBe(true);
   expect(instances.map(({ state }) => state)).toEqual(Array(500).fill("alive"));
-  expect(plot.series).toMatchObject([{ label: "id: 0", values: [0] }]);
 });
 
 test("a topic is read with its new type after its program has changed", async (context) => {
