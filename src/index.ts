@@ -37,6 +37,7 @@ export { DataWriter } from "./dcps/publication/data-writer.js";
 export { Publisher } from "./dcps/publication/publisher.js";
 export type { WriteParams } from "./dcps/publication/write-params.js";
 export { DataReader } from "./dcps/subscription/data-reader.js";
+export type { LoanedSamples } from "./dcps/subscription/loans.js";
 export { QueryCondition, ReadCondition } from "./dcps/subscription/read-conditions.js";
 export { Subscriber } from "./dcps/subscription/subscriber.js";
 export type {

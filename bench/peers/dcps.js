@@ -3,7 +3,7 @@ import { Perf } from "../../generated/perf.js";
 import { makeRequests, options, ready, report, role, roundTripMeter, throughputMeter } from "./meters.js";
 
 // `curve` is a `network.security`.
-const { size = 32, keys = 1, readers = 1, transport = "zmq", curve, oneIn, deadline } = options;
+const { size = 32, keys = 1, readers = 1, transport = "zmq", curve, oneIn, deadline, loans } = options;
 const qos = {
   reliability: { kind: dds.RELIABLE_RELIABILITY_QOS, max_blocking_time: dds.seconds(10) },
   history: { kind: dds.KEEP_ALL_HISTORY_QOS },
@@ -21,7 +21,9 @@ const writerOn = (name) => participant.create_publisher().create_datawriter(topi
 function readerOn(description, onSample) {
   return participant.create_subscriber().create_datareader(description, qos, {
     on_data_available(reader) {
-      for (const { data } of reader.take()) if (data) onSample(data);
+      const samples = loans ? reader.take_loan() : reader.take();
+      for (const { data } of samples) if (data) onSample(data);
+      if (loans) reader.return_loan(samples);
     },
   });
 }

@@ -6,7 +6,7 @@ import { byInstance, type ItemTopic, names, PATIENCE_MS, type Reader, type Sampl
 import { NetworkControls } from "./network-controls.js";
 import { keepAll, reliable, userData } from "./qos.js";
 
-export type Transport = "zmq" | "udp";
+export type Transport = "zmq" | "udp" | "shm";
 export type WriterQos = dds.PartialQos<dds.DataWriterQos>;
 export type ReaderQos = dds.PartialQos<dds.DataReaderQos>;
 export type PublisherQos = dds.PartialQos<dds.PublisherQos>;

@@ -5,6 +5,8 @@ export type LocatorKind = string;
 export const UDP: LocatorKind = "udp";
 /** ZeroMQ over TCP, between participants of this library. */
 export const ZMQ: LocatorKind = "zmq";
+/** Shared memory, between participants of this library on one host. */
+export const SHM: LocatorKind = "shm";
 
 export const LAST_PORT = 65535;
 

@@ -26,11 +26,18 @@ export interface LinkTraits {
   readonly countsMessagesOnWire: boolean;
   /** Whether messages are lost only while the link connects. The transport reports each new connection. */
   readonly isLosslessWhileConnected: boolean;
-  /**
-   * Whether the receiver is handed the sender's own buffers. It may then keep them after it has acknowledged them,
-   * and there is no path whose bandwidth could be measured.
-   */
+  /** Whether the receiver is handed the sender's own buffers. It may then keep them after it has acknowledged them. */
   readonly isInProcess: boolean;
+  /** Whether messages stay in the machine's memory. There is then no path to measure, and no packet to lose or wait for. */
+  readonly isInMemory: boolean;
+}
+
+/** Memory whose bytes a link can pass on without copying them. */
+export interface SharedMemory {
+  /** A buffer of at least that size, which is all of its ArrayBuffer. Undefined if there is no room. */
+  allocate(size: number): Buffer | undefined;
+  /** The caller is done with the buffer. Peers may still be reading it. One that is not freed is freed when it is collected. */
+  free(bytes: Buffer): void;
 }
 
 /** Sends messages to one peer. A link may lose messages, but it never blocks or throws. */
@@ -38,7 +45,9 @@ export interface Link {
   readonly locator: Locator;
   readonly traits: LinkTraits;
   /** Only a transport with connections gives this. */
-  readonly peer?: ConnectedPeer;
+  readonly peer?: ConnectedPeer | undefined;
+  /** A link that has this keeps no reference to what it is sent, so it does not delay the reuse of a buffer. */
+  readonly memory?: SharedMemory | undefined;
   send(message: Message): void;
   close(): void;
 }
@@ -66,8 +75,11 @@ export interface Transport {
   readonly connector?: Connector;
   /** The locators at which it receives. Given a peer's IP address, only those that this peer should be told of. */
   listening(towards?: string): readonly Locator[];
-  /** Opens a link to a peer that listens at `locator`, or gives undefined if this transport cannot reach it. */
-  open(peer: LinkPeer, locator: Locator): Link | undefined;
+  /**
+   * Opens a link to a peer that listens at `locator`, or gives undefined if this transport cannot reach it. One that finds
+   * that out only later can use `openFallback`, which opens the link of the next transport.
+   */
+  open(peer: LinkPeer, locator: Locator, openFallback?: () => Link | undefined): Link | undefined;
   /** Gives what was sent a short time to leave, and releases everything. */
   close(): Promise<void>;
 }
@@ -150,7 +162,7 @@ export function connectorOf({ transports }: TransportSet): Connector | undefined
 /** No callback runs inside a call to a transport, or before `Network.open` has resolved. */
 export interface TransportListener {
   /**
-   * The listener may keep the bytes. `source` is the IP address of a datagram's sender, and undefined otherwise.
+   * The listener may keep the bytes, unless they are `BorrowedMemory`. `source` is the IP address of a datagram's sender, and undefined otherwise.
    * `sourcePort` is given for a datagram on a real socket. `peer` is the participant at the other end of a connection.
    */
   onMessage(message: Message, source: string | undefined, sourcePort?: number, peer?: GuidPrefix): void;

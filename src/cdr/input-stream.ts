@@ -128,12 +128,16 @@ export class InputStream {
    * Copies bytes into a buffer of their own. The source's `buffer` and offset are cached, as each costs a call in V8.
    */
   protected copyAt(at: number, length: number): Uint8Array<ArrayBuffer> {
+    // Unlike `slice`, the constructor does not fill the new buffer with zeros first.
+    return new Uint8Array(this.viewAt(at, length));
+  }
+
+  protected viewAt(at: number, length: number): Uint8Array {
     if (this.memory === undefined) {
       this.memory = this.bytes.buffer;
       this.memoryOffset = this.bytes.byteOffset;
     }
-    // Unlike `slice`, the constructor does not fill the new buffer with zeros first.
-    return new Uint8Array(new Uint8Array(this.memory, this.memoryOffset + at, length));
+    return new Uint8Array(this.memory, this.memoryOffset + at, length);
   }
 
   private makeView(): DataView {

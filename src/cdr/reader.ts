@@ -13,10 +13,27 @@ import {
   swapBytes,
   type TypedArray,
 } from "./number-arrays.js";
+import type { PayloadFormat } from "./payload-codec.js";
 import { type AggregateType, allMembers, type BitsetType, type Member } from "./type-model.js";
 
 /** A reusable array of character codes for each short length. At these lengths, decoding here is faster than Node. */
 const SHORT_STRINGS = Array.from({ length: 25 }, (_, length) => Array.from({ length }, () => 0));
+
+/** Set while a sample is read in place. No code of an application runs meanwhile. */
+let makesViews = false;
+
+/**
+ * Like `format.readSample`, but long sequences and arrays of numbers are views of `bytes`. Those that are misaligned, or in
+ * the other byte order, are still copied.
+ */
+export function readInPlace<T>(format: PayloadFormat<T, unknown>, bytes: Buffer, start: number, end: number): T {
+  makesViews = true;
+  try {
+    return format.readSample(bytes, start, end);
+  } finally {
+    makesViews = false;
+  }
+}
 
 /** For generated code: reads CDR, checking each length against the bytes left before it allocates. */
 export class CdrReader extends InputStream {
@@ -216,7 +233,7 @@ export class CdrReader extends InputStream {
     const at = this.take(length, 1);
     const { bytes } = this;
     if (this.skipsArrays === true) return NO_BYTES;
-    if (length > SMALL_BYTES) return this.copyAt(at, length);
+    if (length > SMALL_BYTES) return makesViews ? this.viewAt(at, length) : this.copyAt(at, length);
     const copy = new Uint8Array(length);
     for (let index = 0; index < length; index++) copy[index] = bytes[at + index] as number;
     return copy;
@@ -260,6 +277,10 @@ export class CdrReader extends InputStream {
     }
     const at = this.take(length * size, Math.min(size, this.wideAlignment));
     if (this.skipsArrays === true) return scratch[0] as T;
+    const { bytes } = this;
+    if (makesViews && !this.bigEndian && (bytes.byteOffset + at) % size === 0) {
+      return new Class(bytes.buffer as ArrayBuffer, bytes.byteOffset + at, length);
+    }
     const copy = this.copyAt(at, length * size);
     if (this.bigEndian) swapBytes(copy, 0, size, length);
     return new Class(copy.buffer, 0, length);

@@ -44,7 +44,7 @@ function checkSecurity({ security, transport }: NetworkQosPolicy, subject: strin
     const message = `${subject}: network.security.secret_key_file holds a key. Give the path of its file.`;
     throw new DdsError(RETCODE_BAD_PARAMETER, message);
   }
-  if (transport !== "zmq") {
+  if (transport === "udp") {
     throw new DdsError(
       RETCODE_INCONSISTENT_POLICY,
       `${subject}: network.security protects only ZeroMQ links, but network.transport is "${transport}". Set it ` +

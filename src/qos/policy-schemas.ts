@@ -107,7 +107,7 @@ export const POLICY_SCHEMAS: Readonly<Record<PolicyName, Schema>> = {
     port: { title: "a port from 1 to 65535", type: "integer", minimum: 1, maximum: 65535 },
     advertise: { ...NAME, title: "a host or host:port", pattern: "^\\S{1,256}$" },
     lease_duration: DURATION,
-    transport: choice(["zmq", "udp"]),
+    transport: choice(["zmq", "udp", "shm"]),
     security: SECURITY,
     limits: record({
       max_sample_bytes: POSITIVE,

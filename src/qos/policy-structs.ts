@@ -192,8 +192,11 @@ export interface NetworkQosPolicy {
   advertise?: string;
   /** How long peers wait before giving this participant up. Default: `DCPS_LEASE_DURATION`, else 10 s. */
   lease_duration: Duration_t;
-  /** `"udp"` is plain RTPS over UDP only. Default: `DCPS_TRANSPORT`, else `"zmq"`. */
-  transport: "zmq" | "udp";
+  /**
+   * `"udp"` is plain RTPS over UDP only. `"shm"` is shared memory with the participants on this host that have chosen it
+   * too, and ZeroMQ with the rest. Default: `DCPS_TRANSPORT`, else `"zmq"`.
+   */
+  transport: "zmq" | "udp" | "shm";
   limits: NetworkLimits;
   /**
    * Default: `DCPS_SECRET_KEY_FILE` and `DCPS_ALLOWED_KEYS`. With neither, anyone who can reach the participant may

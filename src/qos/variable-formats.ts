@@ -54,7 +54,7 @@ export const flag: Format<boolean> = (text, refuse) => {
 
 export const transport: Format<NetworkQosPolicy["transport"]> = (text, refuse) => {
   const kind = text.toLowerCase();
-  return kind === "zmq" || kind === "udp" ? kind : refuse('Give "zmq" or "udp".');
+  return kind === "zmq" || kind === "udp" || kind === "shm" ? kind : refuse('Give "zmq", "udp" or "shm".');
 };
 
 export const port: Format<number> = (text, refuse) => {

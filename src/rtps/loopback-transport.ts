@@ -12,6 +12,7 @@ const TRAITS: LinkTraits = {
   countsMessagesOnWire: false,
   isLosslessWhileConnected: false,
   isInProcess: true,
+  isInMemory: true,
 };
 
 /** Deliveries count towards the reactor's time slice, or a listener that writes could starve the event loop. */

@@ -24,6 +24,7 @@ import type {
   NackFrag,
   ReceivedChange,
 } from "./messages/submessages.js";
+import { owned } from "./reader/held-change.js";
 import { NO_PROXIES, ProxySet } from "./reader/proxy-set.js";
 import { ReceiveBudget } from "./reader/receive-budget.js";
 import type { WriterProxy } from "./reader/writer-proxy.js";
@@ -182,8 +183,8 @@ export class RtpsParticipant implements SubmessageHandler {
   }
 
   onData(readerId: EntityId, writerId: EntityId, change: ReceivedChange): void {
-    if (writerId === PARTICIPANT_ANNOUNCER) this.listener?.onAnnouncement(change, this.#source);
-    else if (writerId === INTRODUCTION_WRITER) this.onIntroduction?.(this.#source.prefix, change);
+    if (writerId === PARTICIPANT_ANNOUNCER) this.listener?.onAnnouncement(owned(change), this.#source);
+    else if (writerId === INTRODUCTION_WRITER) this.onIntroduction?.(this.#source.prefix, owned(change));
     if (writerId !== this.#lastWriterId) {
       this.#lastWriterId = writerId;
       this.#lastProxies = this.#sourceProxies?.get(writerId);

@@ -7,6 +7,7 @@ import type { Network } from "../base/network.js";
 import { VENDOR_PREFIX } from "../base/vendor-id.js";
 import { scanInterfaces } from "./interfaces.js";
 import { LAST_DOMAIN_ID } from "./ports.js";
+import { ShmTransport } from "./shm/shm-transport.js";
 import { systemClock } from "./system-clock.js";
 import type { SystemTransportClass } from "./system-transport.js";
 import { TransportManager } from "./transport-manager.js";
@@ -17,6 +18,7 @@ import { ZmqTransport } from "./zmq/zmq-transport.js";
 const TRANSPORTS: Readonly<Record<LocatorKind, readonly SystemTransportClass[]>> = {
   udp: [],
   zmq: [ZmqTransport],
+  shm: [ZmqTransport, ShmTransport],
 };
 
 /** The machine's own sockets and clock. */

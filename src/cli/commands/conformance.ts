@@ -37,7 +37,7 @@ export function configure(command: Command): void {
   const transport = new Option("--transport <kind>", "what carries reliable data");
   command
     .addOption(network.choices(["simulated", "real"]).default("simulated"))
-    .addOption(transport.choices(["zmq", "udp"]).default("zmq"))
+    .addOption(transport.choices(["zmq", "udp", "shm"]).default("zmq"))
     .option("--filter <names>", "rules, families of rules or policies, separated by commas", addFilter)
     .option("--domain <id>", `the first of the ${DOMAIN_COUNT} domains that the run uses`, parseDomain, 100)
     .option("--json", "print the report as JSON")

@@ -8,7 +8,7 @@ import type { ReaderCounters, Statistics } from "../../endpoint/statistics.js";
 import { compileQuery } from "../../filter/index.js";
 import type { CachedSample, ReaderInstance } from "../../history/reader/cached-sample.js";
 import type { Sample } from "../../history/reader/sample.js";
-import type { Criteria } from "../../history/reader/sample-selector.js";
+import type { Access, Criteria } from "../../history/reader/sample-selector.js";
 import type { InstanceStateMask, MaxSamples, SampleStateMask, ViewStateMask } from "../../history/reader/states.js";
 import type { DataReaderQos, PartialQos } from "../../qos/entity-qos.js";
 import { INSTANCE_PRESENTATION_QOS } from "../../qos/policies.js";
@@ -24,12 +24,13 @@ import type { KeyInput } from "../publication/data-writer.js";
 import { type PublicationBuiltinTopicData, publicationData } from "../topic/builtin-data.js";
 import type { TopicDescription } from "../topic/topic-description.js";
 import { DataNotifier } from "./data-notifier.js";
+import { type LoanedSamples, Loans } from "./loans.js";
 import { checkNoCondition, QueryCondition, ReadCondition } from "./read-conditions.js";
 import { readerStatuses } from "./reader-statuses.js";
 import { ANY_STATE, masksOf, maxSamplesOf, type States, UNREAD } from "./state-masks.js";
 import type { Subscriber } from "./subscriber.js";
 
-const [READ, TAKE] = [false, true];
+const [READ, TAKE] = ["read", "take"] as const;
 
 /**
  * Receives the samples of one topic into its history (DDS 1.4 §2.2.2.5.3). `read` leaves them there, and `take` removes
@@ -55,6 +56,7 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
   readonly #statuses = readerStatuses(this);
   readonly #description: TopicDescription<T, Key>;
   readonly #counters: ReaderCounters = { samples: 0, bytes: 0, repairs: 0, drops: 0, discarded: 0 };
+  readonly #loans = new Loans(this.label);
   #qos: DataReaderQos;
 
   /** @internal */
@@ -160,9 +162,24 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
     return this.#selectAfter(TAKE, max_samples, this.#criteriaOf(condition), previous_handle);
   }
 
-  /** Does nothing, since samples are never lent: they belong to the caller (DDS 1.4 §2.2.2.5.3.20). */
-  return_loan(_samples?: readonly Sample<T, Key>[]): void {
+  /**
+   * Like `take`, but long sequences and arrays of numbers are views of the library's memory, which must not be changed.
+   * They are valid until `return_loan`, the end of a `using`, or the reader's deletion. Not in the standard.
+   */
+  take_loan(max_samples?: MaxSamples, ...states: States): LoanedSamples<T, Key> {
+    const impl = this.#enabled();
+    const criteria = masksOf(...states);
+    const max = this.#subscriber.limitAccess(maxSamplesOf(max_samples));
+    this.#loans.checkRoom();
+    impl.history.lends = true;
+    const found = impl.selector.find(criteria, max);
+    return this.#loans.lend(found, () => this.#access(impl, found, "loan", criteria));
+  }
+
+  /** Ends a loan of `take_loan`. For any other samples it does nothing, as they are the caller's (DDS 1.4 §2.2.2.5.3.20). */
+  return_loan(samples?: readonly Sample<T, Key>[]): void {
     this.checkEnabled();
+    this.#loans.giveBack(samples);
   }
 
   /** The key members of an instance that the reader knows (DDS 1.4 §2.2.2.5.3.29). */
@@ -377,6 +394,7 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
     if (this.#description.input.kind !== "discovery") this.context.instrumentation?.onDeleted(this);
     this.#description.users.delete(this);
     this.#deleteConditions();
+    this.#loans.endAll();
     this.impl?.close();
     this.impl = undefined;
     this.notifier.wake();
@@ -417,30 +435,30 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
   }
 
   #select(
-    take: boolean,
+    access: Access,
     max_samples: MaxSamples | undefined,
     criteria: Criteria,
     only?: ReaderInstance,
   ): Sample<T, Key>[] {
     const impl = this.#enabled();
     const max = this.#subscriber.limitAccess(maxSamplesOf(max_samples));
-    return this.#access(impl, impl.selector.find(criteria, max, only), take, criteria);
+    return this.#access(impl, impl.selector.find(criteria, max, only), access, criteria);
   }
 
-  #selectAfter(take: boolean, max_samples: MaxSamples | undefined, criteria: Criteria, previous = HANDLE_NIL) {
+  #selectAfter(access: Access, max_samples: MaxSamples | undefined, criteria: Criteria, previous = HANDLE_NIL) {
     const impl = this.#enabled();
     const max = this.#subscriber.limitAccess(maxSamplesOf(max_samples));
     checkArgument(Number.isInteger(previous), "previous_handle", previous, "an instance handle, or HANDLE_NIL");
-    return this.#access(impl, impl.selector.findAfter(criteria, max, previous), take, criteria);
+    return this.#access(impl, impl.selector.findAfter(criteria, max, previous), access, criteria);
   }
 
-  #access(impl: DataReaderImpl<T, Key>, found: readonly CachedSample[], take: boolean, { query }: Criteria) {
-    return this.#afterAccess(impl, impl.selector.access(found, take, query?.compare !== undefined), take);
+  #access(impl: DataReaderImpl<T, Key>, found: readonly CachedSample[], access: Access, { query }: Criteria) {
+    return this.#afterAccess(impl, impl.selector.access(found, access, query?.compare !== undefined), access);
   }
 
-  #afterAccess(impl: DataReaderImpl<T, Key>, samples: Sample<T, Key>[], take: boolean): Sample<T, Key>[] {
+  #afterAccess(impl: DataReaderImpl<T, Key>, samples: Sample<T, Key>[], access: Access): Sample<T, Key>[] {
     this.notifier.clearStatuses();
-    if (take) impl.onRoom();
+    if (access !== READ) impl.onRoom();
     // Reading changes states, which can make a condition true.
     this.#signalConditions();
     this.context.instrumentation?.onAccess(this, samples);

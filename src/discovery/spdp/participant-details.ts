@@ -14,7 +14,7 @@ export interface ParticipantDetails {
   /** The product's version, such as `3.1.2`. It is empty if the product announces none. */
   version: string;
   /** The transport that carries reliable data to it. */
-  link: "zmq" | "udp";
+  link: "zmq" | "udp" | "shm";
   /** The `host:port` in use for that link. */
   address: string;
 }

@@ -8,6 +8,7 @@ import {
   type Link,
   type LinkPeer,
   type Message,
+  type Transport,
   type TransportSet,
 } from "../../base/network.js";
 import { announcedLocator, speaksOurWire } from "../../rtps/extensions.js";
@@ -92,12 +93,14 @@ export class RemoteParticipantProxy extends ParticipantProxy {
     const peer = linkPeerOf(data.prefix, traitsOf(data.product));
     const [udp, ...others] = network.transports;
     const udpLink = udp.open(peer, locator);
-    let preferredLink: Link | undefined;
-    for (const transport of others.toReversed()) {
+    const openBestOf = (transports: readonly Transport[]): Link | undefined => {
+      const transport = transports.at(-1);
+      if (!transport) return undefined;
+      const openFallback = () => openBestOf(transports.slice(0, -1));
       const announced = announcedLocator(data.properties, transport, locator);
-      preferredLink ??= announced && transport.open(peer, announced);
-    }
-    const metatrafficLink = preferredLink ?? udpLink;
+      return (announced && transport.open(peer, announced, openFallback)) ?? openFallback();
+    };
+    const metatrafficLink = openBestOf(others) ?? udpLink;
     return metatrafficLink && new RemoteParticipantProxy(data, udpLink, metatrafficLink, network, rtps);
   }
 
@@ -144,9 +147,10 @@ export class RemoteParticipantProxy extends ParticipantProxy {
     return this.spdpFlow !== this.metatrafficFlow;
   }
 
-  /** Best-effort data stays on UDP, where a lost packet does not delay the samples behind it. */
+  /** On a network, best-effort data stays on UDP, where a lost packet does not delay the samples behind it. */
   flowFor(reliableWriter: boolean, endpointLocators: readonly Locator[]): FlowController {
-    if (this.isTcpOnly || (reliableWriter && this.hasSeparateSpdpLink)) return this.metatrafficFlow;
+    const suitsWriter = reliableWriter || this.metatrafficFlow.link.traits.isInMemory;
+    if (this.isTcpOnly || (suitsWriter && this.hasSeparateSpdpLink)) return this.metatrafficFlow;
     const { address } = this.spdpFlow.link.locator;
     const select = (locators: readonly Locator[]) =>
       this.network.selector.select(locators, address, speaksOurWire(this.properties));

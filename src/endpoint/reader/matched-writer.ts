@@ -1,3 +1,4 @@
+import { borrowedMemoryOf } from "../../base/borrowed-memory.js";
 import { DdsError } from "../../base/errors.js";
 import { HANDLE_NIL } from "../../base/handles.js";
 import type { Lease } from "../../base/lease.js";
@@ -5,6 +6,7 @@ import type { Reactor } from "../../base/reactor.js";
 import { toMilliseconds } from "../../base/time.js";
 import { timeAfter } from "../../base/timers.js";
 import type { PayloadCodec, PayloadFormat } from "../../cdr/payload-codec.js";
+import { readInPlace } from "../../cdr/reader.js";
 import type { Endpoint } from "../../discovery/endpoint.js";
 import { writerLease } from "../../discovery/wlp/writer-lease.js";
 import type { Filter } from "../../filter/index.js";
@@ -96,6 +98,8 @@ export class MatchedWriter implements ChangeSink {
   /** What the WriterProxy delivers to: the decorator if there is one, and otherwise this. */
   readonly sink: ChangeSink;
   readonly isRelay: boolean;
+  /** False where a change may wait on its way to the history. */
+  readonly borrows: boolean;
   /** Reads payloads as the writer's product serializes them. */
   readonly format: PayloadFormat<unknown, unknown>;
   readonly #keyHashes: WriterKeyHashes | undefined;
@@ -121,6 +125,7 @@ export class MatchedWriter implements ChangeSink {
   ) {
     this.#reactor = reader.context.reactor;
     this.sink = decorator ?? this;
+    this.borrows = !decorator && !reader.presentation;
     this.isRelay = decorator?.isRelay ?? false;
     this.source = new WriterInfo(writer.handle, writer.data.guid);
     this.format = formatOf(reader.codec, writer.peer.traits);
@@ -192,6 +197,8 @@ export class MatchedWriter implements ChangeSink {
       cached.bytes = change.bytes;
       cached.start = change.start;
       cached.end = change.end;
+      cached.memory = borrowedMemoryOf(change.bytes);
+      cached.isInPlace = this.#readsInPlace;
     }
     return cached;
   }
@@ -296,7 +303,7 @@ export class MatchedWriter implements ChangeSink {
     const { codec, filter, history } = this.reader;
     try {
       if (payload === "sample" && filter && status === 0) return this.#readIfPasses(change, filter);
-      if (payload === "sample") return this.format.readSample(bytes, start, end);
+      if (payload === "sample") return this.#readSample(bytes, start, end);
       if (status === 0 && !isNotUnderstood(change)) return undefined;
       if (status === 0) return this.#unreadable(change, "It has a parameter that must be understood, and is unknown.");
       if (!codec.keyed) return {};
@@ -308,6 +315,14 @@ export class MatchedWriter implements ChangeSink {
       if (!(error instanceof DdsError)) throw error;
       return this.#unreadable(change, error.message);
     }
+  }
+
+  get #readsInPlace(): boolean {
+    return this.borrows && this.reader.history.lends;
+  }
+
+  #readSample(bytes: Buffer, start: number, end: number): unknown {
+    return this.#readsInPlace ? readInPlace(this.format, bytes, start, end) : this.format.readSample(bytes, start, end);
   }
 
   #unreadable(change: ReceivedChange, reason: string): undefined {
@@ -327,7 +342,7 @@ export class MatchedWriter implements ChangeSink {
       !filter.matches(format.readSampleWithoutArrays(bytes, start, end))
     )
       return undefined;
-    const data = format.readSample(bytes, start, end);
+    const data = this.#readSample(bytes, start, end);
     const passes = filter.matches(data);
     this.#filteredInARow = passes ? 0 : this.#filteredInARow + 1;
     return passes ? data : undefined;

@@ -1,3 +1,4 @@
+import type { BorrowedMemory } from "../../base/borrowed-memory.js";
 import type { HeapEntry } from "../../base/collections/heap.js";
 import type { InstanceHandle_t } from "../../base/handles.js";
 import type { Time_t } from "../../base/time.js";
@@ -57,6 +58,10 @@ export interface CachedSample {
   bytes: Buffer | string | undefined;
   start: number;
   end: number;
+  /** Set if `bytes` are borrowed. The history holds this for as long as it has those bytes. */
+  memory: BorrowedMemory | undefined;
+  /** Whether `data` has views of `bytes`. */
+  isInPlace: boolean;
   /** Defined only while the sample is in the history. */
   instance: ReaderInstance | undefined;
   isRead: boolean;
@@ -95,6 +100,8 @@ export function newCachedSample(
     bytes: undefined,
     start: 0,
     end: 0,
+    memory: undefined,
+    isInPlace: false,
     instance: undefined,
     isRead: false,
     disposedGeneration: 0,

@@ -70,6 +70,8 @@ export interface HistoryListener {
  * - A rejected change is not stored, and the caller may offer it again.
  */
 export class ReaderHistory {
+  /** Set by the first loan. Samples are then read in place as they come, since the application is likely to borrow those too. */
+  lends = false;
   readonly store: SampleStore;
   readonly limits: CacheLimits;
   readonly clockSteps: ClockSteps;

@@ -1,11 +1,14 @@
 // How much memory a cached sample takes. A new sample holds its decoded data and the whole message that it came in.
 // One that stays is made compact: it then holds only its own serialized bytes.
+import { copyValue } from "../../base/copy-value.js";
 import { detach } from "../../base/detach.js";
+import { DdsError } from "../../base/errors.js";
+import { readInPlace } from "../../cdr/reader.js";
 import { memoryOfMetadata } from "../../rtps/messages/sample-metadata.js";
 import type { CachedSample } from "./cached-sample.js";
 
 /** A `CachedSample` and its entry in the LIFESPAN schedule, measured in Node 20. */
-const BYTES_PER_CACHED_SAMPLE = 304;
+const BYTES_PER_CACHED_SAMPLE = 320;
 /** The worst case: decoding makes an object for each struct, and a struct may take a single byte on the wire. */
 const DECODED_BYTES_PER_BYTE = 40;
 /** A short payload is kept as a string, which is several times cheaper to make and to keep than a buffer of its own. */
@@ -21,19 +24,31 @@ export function decodedSizeOf({ start, end }: CachedSample): number {
   return (end - start) * DECODED_BYTES_PER_BYTE;
 }
 
-/** Releases the decoded data, and the message that the sample came in. */
+/** Releases the decoded data, and the message that the sample came in. The caller releases `memory`, if it holds that. */
 export function compact(sample: CachedSample): void {
-  const { bytes, start, end } = sample;
+  const { bytes, start, end, data, memory } = sample;
   if (bytes === undefined) return;
-  sample.data = undefined;
+  sample.data = sample.memory = undefined;
+  sample.isInPlace = false;
   if (typeof bytes === "string") return;
   const length = end - start;
   const fillsItsBuffer = 8 * length >= 7 * bytes.buffer.byteLength;
   if (length <= LONGEST_STRING_PAYLOAD) sample.bytes = bytes.toString("latin1", start, end);
-  else if (fillsItsBuffer) return;
+  else if (fillsItsBuffer && !memory) return;
   else sample.bytes = detach(bytes, start, end);
   sample.start = 0;
   sample.end = length;
+  if (memory && !isReadable(sample)) Object.assign(sample, { data: copyValue(data), bytes: undefined });
+}
+
+/** Borrowed bytes were read once, but a faulty writer may have changed them since. */
+function isReadable({ writer, bytes = "", start, end }: CachedSample): boolean {
+  try {
+    return writer.format !== undefined && readInPlace(writer.format, bufferOf(bytes), start, end) !== undefined;
+  } catch (error) {
+    if (error instanceof DdsError) return false;
+    throw error;
+  }
 }
 
 export function bufferOf(bytes: Buffer | string): Buffer {

@@ -1,5 +1,7 @@
 import { copyValue } from "../../base/copy-value.js";
+import { DdsError } from "../../base/errors.js";
 import type { PayloadCodec } from "../../cdr/payload-codec.js";
+import { readInPlace } from "../../cdr/reader.js";
 import type { Filter } from "../../filter/index.js";
 import type { CachedSample, ReaderInstance } from "./cached-sample.js";
 import type { ReaderHistory } from "./reader-history.js";
@@ -7,6 +9,9 @@ import type { Sample, SampleInfo } from "./sample.js";
 import { bufferOf } from "./sample-memory.js";
 import type { StateMasks } from "./sample-store.js";
 import { NOT_NEW_VIEW_STATE, NOT_READ_SAMPLE_STATE, READ_SAMPLE_STATE } from "./states.js";
+
+/** A loan is a take whose samples have views of the serialized bytes. */
+export type Access = "read" | "take" | "loan";
 
 const NO_HEADERS = Object.freeze({});
 
@@ -56,8 +61,9 @@ export class SampleSelector<T, Key> {
   }
 
   /** Builds the result of a read or take, and marks the samples as read or removes them. */
-  access(found: readonly CachedSample[], take: boolean, isSorted: boolean): Sample<T, Key>[] {
+  access(found: readonly CachedSample[], access: Access, isSorted: boolean): Sample<T, Key>[] {
     const { store } = this.history;
+    const take = access !== "read";
     const instances = reservePositions(found);
     const result = new Array<Sample<T, Key>>(found.length);
     const isGrouped = !this.keepsOrder && !isSorted;
@@ -65,7 +71,7 @@ export class SampleSelector<T, Key> {
     for (const sample of found) {
       const { instance } = sample;
       if (!instance) continue;
-      result[isGrouped ? instance.position++ : index++] = this.#sampleOf(sample, instance, take);
+      result[isGrouped ? instance.position++ : index++] = this.#sampleOf(sample, instance, access);
       if (take) store.remove(sample);
       else store.markRead(sample, instance);
     }
@@ -89,7 +95,7 @@ export class SampleSelector<T, Key> {
         instance.position = placed;
         placed += instance.selected;
       }
-      result[this.keepsOrder ? index : instance.position++] = this.#sampleOf(sample, instance, true);
+      result[this.keepsOrder ? index : instance.position++] = this.#sampleOf(sample, instance, "take");
       store.release(sample);
       sample = newer;
     }
@@ -125,7 +131,7 @@ export class SampleSelector<T, Key> {
     return found;
   }
 
-  #sampleOf(sample: CachedSample, instance: ReaderInstance, take: boolean): Sample<T, Key> {
+  #sampleOf(sample: CachedSample, instance: ReaderInstance, access: Access): Sample<T, Key> {
     const generation = generationOf(sample);
     const { receivedAt, metadata } = sample;
     const info: SampleInfo = {
@@ -147,7 +153,9 @@ export class SampleSelector<T, Key> {
       headers: metadata?.headers ?? NO_HEADERS,
     };
     if (sample.status !== 0) return { data: undefined, key: this.codec.copyKey(instance.key), info } as Sample<T, Key>;
-    return { data: take ? (sample.data ?? this.#copyOf(sample)) : this.#copyOf(sample), info } as Sample<T, Key>;
+    if (access === "loan") return { data: this.#viewOf(sample), info } as Sample<T, Key>;
+    const isOwn = access === "take" && !sample.isInPlace;
+    return { data: isOwn ? (sample.data ?? this.#copyOf(sample)) : this.#copyOf(sample), info } as Sample<T, Key>;
   }
 
   /** A sample without data has only its key, so it can match only a query that names nothing but key members. */
@@ -163,8 +171,19 @@ export class SampleSelector<T, Key> {
     return data;
   }
 
-  #copyOf({ writer, bytes, start, end, data }: CachedSample): unknown {
-    return bytes ? (writer.format ?? this.codec).readSample(bufferOf(bytes), start, end) : copyValue(data);
+  /** Borrowed bytes are not read twice, since a faulty writer may have changed them. */
+  #copyOf({ writer, bytes, start, end, data, memory }: CachedSample): unknown {
+    return bytes && !memory ? (writer.format ?? this.codec).readSample(bufferOf(bytes), start, end) : copyValue(data);
+  }
+
+  #viewOf({ writer, bytes, start, end, data, memory, isInPlace }: CachedSample): unknown {
+    if (isInPlace || !bytes) return data;
+    try {
+      return readInPlace(writer.format ?? this.codec, bufferOf(bytes), start, end);
+    } catch (error) {
+      if (memory && error instanceof DdsError) return data;
+      throw error;
+    }
   }
 }
 

@@ -107,6 +107,7 @@ export class SampleStore {
     sample.disposedGeneration = instance.disposedGeneration;
     sample.noWritersGeneration = instance.noWritersGeneration;
     sample.older = this.#newest;
+    sample.memory?.retain();
     const { bytes } = sample;
     if (typeof bytes === "object") {
       this.#newBytes += decodedSizeOf(sample) + (bytes === this.#newest?.bytes ? 0 : bytes.buffer.byteLength);
@@ -155,6 +156,7 @@ export class SampleStore {
   /** Cuts a removed sample's ties to the store. */
   release(sample: CachedSample): void {
     if (sample.expiry) this.#expiries.remove(sample.expiry);
+    sample.memory?.release();
     // A removed sample in V8's old generation would otherwise keep all later samples from being collected.
     sample.instance = sample.newer = sample.newerOfInstance = undefined;
   }
@@ -196,6 +198,10 @@ export class SampleStore {
   }
 
   close(): void {
+    for (let sample = this.oldest; sample; sample = sample.newer) {
+      sample.memory?.release();
+      sample.memory = undefined;
+    }
     this.#expiries.close();
     this.#compactTimer.cancel();
   }
@@ -219,7 +225,9 @@ export class SampleStore {
 
   #compactNew(): void {
     for (let sample = this.#newest; sample && sample.serial > this.#compactThrough; sample = sample.older) {
+      const { memory } = sample;
       compact(sample);
+      memory?.release();
     }
     this.#compactThrough = lastSerial;
     this.#newBytes = 0;

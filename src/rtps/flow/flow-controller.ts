@@ -181,7 +181,7 @@ export class FlowController {
    * `paddingBytes` are those of a rate probe.
    */
   noteEchoedCount(checkpoint: Checkpoint | undefined, paddingBytes: number): void {
-    if (this.link.traits.isInProcess) return;
+    if (this.link.traits.isInMemory) return;
     const { now } = this.reactor;
     this.window ??= new SendWindow(this.link.traits);
     this.#pacing ??= new LinkPacing(this.window, this.link.traits);
@@ -202,7 +202,7 @@ export class FlowController {
     const { now } = this.reactor;
     const { count, lastAt } = this.#rateProbes;
     // Until the first ACKNACK, half of the probes may be spent on a reader that does not know the writer yet.
-    const isWanted = this.window ? this.needsRateProbe : count < MAX_RATE_PROBES / 2 && !this.link.traits.isInProcess;
+    const isWanted = this.window ? this.needsRateProbe : count < MAX_RATE_PROBES / 2 && !this.link.traits.isInMemory;
     if (!isWanted || now === lastAt) return 0;
     this.#rateProbes = { count: count + 1, lastAt: now };
     return RATE_PROBE_BYTES;

@@ -1,4 +1,5 @@
 // The memory of a received change that has to wait, in a reorder buffer or for room in a reader's history.
+import { borrowedMemoryOf } from "../../base/borrowed-memory.js";
 import { detach } from "../../base/detach.js";
 import type { InlineQos } from "../messages/inline-qos.js";
 import type { ReceivedChange } from "../messages/submessages.js";
@@ -17,6 +18,11 @@ export function detached(change: ReceivedChange): ReceivedChange {
   return { ...change, bytes, start: 0, end: bytes.length };
 }
 
+/** Returns a change whose bytes may be kept. */
+export function owned(change: ReceivedChange): ReceivedChange {
+  return borrowedMemoryOf(change.bytes) ? detached(change) : change;
+}
+
 /** The memory that a change takes once it is `detached`. */
 export function heldBytes(change: ReceivedChange): number {
   const payload = needsCopy(change) ? change.end - change.start : change.bytes.buffer.byteLength;
@@ -33,5 +39,6 @@ export function inlineQosBytes(inline: InlineQos | undefined): number {
 function needsCopy({ bytes, start, end }: ReceivedChange): boolean {
   const size = end - start;
   const { byteLength } = bytes.buffer;
+  if (borrowedMemoryOf(bytes)) return true;
   return size < byteLength && (size < MIN_UNCOPIED_BYTES || 4 * size < 3 * byteLength);
 }

@@ -7,7 +7,7 @@ import type { MessageBuilder } from "../messages/message-builder.js";
 import type { Addressed, Fragments, Gap, Heartbeat, ReceivedChange } from "../messages/submessages.js";
 import type { PeerTraits } from "../vendors/peer-traits.js";
 import { Defragmenter, partialBytes } from "./defragmenter.js";
-import { detached, heldBytes, RECORD_BYTES } from "./held-change.js";
+import { detached, heldBytes, owned, RECORD_BYTES } from "./held-change.js";
 import { type ReceiveBudget, WriterQuota } from "./receive-budget.js";
 import { ReorderBuffer } from "./reorder-buffer.js";
 
@@ -27,6 +27,8 @@ const PAUSES_PER_REQUEST = 5;
 export interface ChangeSink {
   /** Returns false if there is no room. The change stays unacknowledged, and `WriterProxy.resume` offers it again. */
   accept(change: ReceivedChange): boolean;
+  /** Whether `accept` knows of `BorrowedMemory`. Any other sink may keep the bytes that it is given. */
+  readonly borrows?: boolean;
   onLost(count: number): void;
   /**
    * The change was over the size limit, and has no payload here. `onLost` follows. A sink without this method is not
@@ -378,7 +380,7 @@ export class WriterProxy implements ControlSender {
   }
 
   #offer(change: ReceivedChange): void {
-    if (this.sink.accept(change)) {
+    if (this.sink.accept(this.sink.borrows ? change : owned(change))) {
       this.#advanceTo(change.sn + 1);
     } else if (!this.#closed) {
       this.#highestKnownSn = Math.max(this.#highestKnownSn, change.sn);

@@ -1,3 +1,4 @@
+import type { SharedMemory } from "../../base/network.js";
 import type { Reactor } from "../../base/reactor.js";
 import type { FlowController } from "../flow/flow-controller.js";
 import type { EntityId, Guid } from "../messages/guid.js";
@@ -56,13 +57,15 @@ export class StatefulWriter<Cache extends HistoryCache = HistoryCache> implement
 
   /** The changes whose buffers may be reused. An acknowledgement over a socket shows that the bytes were copied. */
   get reclaimable(): Reclaimable {
-    const mayHold = [...this.matchedReaders.values()].some(
-      (reader) => !isRequired(reader) || reader.attributes.flow.link.traits.isInProcess,
-    );
-    return {
-      after: mayHold ? Infinity : this.#unreclaimableThroughSn,
-      through: Math.min(this.acknowledged, this.cache.firstSn - 1),
-    };
+    let memory: SharedMemory | undefined;
+    for (const reader of this.matchedReaders.values()) {
+      const { link } = reader.attributes.flow;
+      const mayHold = !link.memory && (!isRequired(reader) || link.traits.isInProcess);
+      if (mayHold) return { after: Infinity, through: this.cache.firstSn - 1, memory: undefined };
+      memory ??= link.memory;
+    }
+    const through = this.#neededFrom(isAny, this.cache.firstSn) - 1;
+    return { after: this.#unreclaimableThroughSn, through, memory };
   }
 
   /** Lets the changes that are now in the cache be sent. */

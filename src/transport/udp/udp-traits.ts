@@ -21,5 +21,6 @@ export function udpTraits(mtu: number, bufferBytes = 0): LinkTraits {
     countsMessagesOnWire: false,
     isLosslessWhileConnected: false,
     isInProcess: false,
+    isInMemory: false,
   };
 }

@@ -1,6 +1,6 @@
 import { type CancelTimer, startTimer } from "../../base/real-timers.js";
+import { startRunningTimeout } from "../running-timeout.js";
 import type { Handshake, Outcome, Target } from "./handshake.js";
-import { startRunningTimeout } from "./running-timeout.js";
 import { ZMQ_RECONNECT_MS } from "./zmq-traits.js";
 
 export const LONGEST_RECONNECT_MS = 1000;

@@ -10,9 +10,9 @@
 import { withoutZone } from "../../base/ip-address.js";
 import type { Locator } from "../../base/locator.js";
 import type { GuidPrefix, TransportOptions } from "../../base/network.js";
+import { startRunningTimeout } from "../running-timeout.js";
 import { type ControlMessage, decodeControl, encodeControl, type Hello, Origin } from "./control-messages.js";
 import { helloFrom, isAuthentic, locatorsIn } from "./hello.js";
-import { startRunningTimeout } from "./running-timeout.js";
 import type { StreamListener, ZmqStream } from "./zmq-sockets.js";
 import { ZMQ_VERSION } from "./zmq-traits.js";
 

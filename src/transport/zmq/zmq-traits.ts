@@ -19,4 +19,5 @@ export const ZMQ_TRAITS: LinkTraits = {
   countsMessagesOnWire: true,
   isLosslessWhileConnected: true,
   isInProcess: false,
+  isInMemory: false,
 };

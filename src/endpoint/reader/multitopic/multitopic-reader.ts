@@ -134,7 +134,7 @@ export class MultiTopicReader {
     const { input, change } = first;
     const expiresAt = change.expiry?.at ?? Infinity;
     const { instance, status } = change;
-    const [sample] = input.selector.access([change], true, false);
+    const [sample] = input.selector.access([change], "take", false);
     if (!instance || !sample) return false;
     const time = sample.info.source_timestamp;
     const handle = this.#handles.get(instance) ?? sample.info.instance_handle;

@@ -3,7 +3,7 @@ import { hasFreeDescriptors, isOutOfDescriptors, outOfDescriptors } from "../../
 import { formatLocator, ZMQ } from "../../../base/locator.js";
 import type { CancelTimer } from "../../../base/real-timers.js";
 import type { Flush } from "../../exit.js";
-import { startRunningTimeout } from "../running-timeout.js";
+import { startRunningTimeout } from "../../running-timeout.js";
 import { type Acceptor, LINGER_MS, PROBE, type ZmqStream } from "../zmq-sockets.js";
 import { AcceptGuard } from "./accept-guard.js";
 import { COMMON_OPTIONS, closeAtExit, monitor, receiveAll, retryIfInterrupted, type Zmq } from "./library.js";

@@ -1,4 +1,4 @@
-import { type CancelTimer, startTimer } from "../../base/real-timers.js";
+import { type CancelTimer, startTimer } from "../base/real-timers.js";
 
 const STEP_MS = 100;
 
