@@ -58,6 +58,8 @@ export const reliability = about("reliability", [
     "REL-2",
     "BEST_EFFORT drops a sample that a newer one has overtaken",
     async (t) => {
+      // Only datagrams can overtake each other.
+      t.receiver = await t.participant({ network: { transport: "udp" } });
       const { writer, reader } = await t.pair(qos.bestEffort, qos.bestEffort);
       await t.repeat(
         () => write(writer, "a0"),

@@ -19,6 +19,7 @@ export class Filter {
   #predicate: Predicate = () => true;
   #keyOnly = true;
   #readsElements = false;
+  #version = 0;
 
   constructor(
     model: AggregateType,
@@ -32,6 +33,11 @@ export class Filter {
     this.#parameterCount = parameterCount;
     this.setParameters(parameters);
     this.compare = withPosition(expression, () => comparatorOf(model, tree.orderBy));
+  }
+
+  /** A 32-bit number that changes with the parameters. */
+  get version(): number {
+    return this.#version;
   }
 
   get parameters(): readonly string[] {
@@ -64,6 +70,7 @@ export class Filter {
     this.#keyOnly = compiler.keyOnly;
     this.#readsElements = compiler.readsElements;
     this.#parameters = checked;
+    this.#version = (this.#version + 1) | 0;
   }
 }
 

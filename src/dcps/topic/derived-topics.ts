@@ -60,6 +60,7 @@ export abstract class DerivedTopic<T = unknown, Key = Partial<T>> extends TopicD
   set_expression_parameters(parameters: readonly string[]): void {
     this.checkExists();
     this.#expression.setParameters(parameters);
+    if (this.relatedTopic) this.announce();
   }
 
   /** @internal */

@@ -139,6 +139,10 @@ export class MatchedWriter implements ChangeSink {
     this.#countLiveliness(1, 0);
   }
 
+  get filterVersion(): number | undefined {
+    return this.reader.filter?.version;
+  }
+
   get isAlive(): boolean {
     return this.#lease?.alive ?? true;
   }

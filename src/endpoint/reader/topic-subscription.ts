@@ -11,6 +11,7 @@ import { type MatchedWriterAttributes, StatefulReader } from "../../rtps/reader/
 import type { ResumePoint } from "../../rtps/reader/writer-proxy.js";
 import type { EndpointOwner, ParticipantContext, TopicInfo } from "../context.js";
 import { localEndpoint } from "../context.js";
+import { withFilter } from "../filter-property.js";
 import type { ReaderCounters } from "../statistics.js";
 import type { ReaderStatusSinks } from "../status-sinks.js";
 import { HistoryMerger } from "../transient/history-merger.js";
@@ -80,6 +81,7 @@ export class TopicSubscription implements ReaderState, MatchListener<"writer"> {
     this.holdsBack = holdsBack(qos);
     const kind = this.codec.keyed ? EntityKind.KEYED_READER : EntityKind.READER;
     this.#endpoint = localEndpoint(host.owner, "reader", kind, topic, qos);
+    this.#describeFilter();
     const { rtps, limits } = this.context;
     this.rtpsReader = new StatefulReader(entityIdOf(this.#endpoint.data.guid), rtps, limits.max_sample_bytes);
     this.context.discovery.matcher.readerListeners.set(this.#endpoint, this);
@@ -92,6 +94,7 @@ export class TopicSubscription implements ReaderState, MatchListener<"writer"> {
 
   announce(): void {
     this.#endpoint.data = { ...this.#endpoint.data, qos: this.host.qosFor(this.topic) };
+    this.#describeFilter();
     this.context.discovery.announceEndpoint(this.#endpoint);
   }
 
@@ -153,6 +156,11 @@ export class TopicSubscription implements ReaderState, MatchListener<"writer"> {
   close(): void {
     this.context.discovery.disposeEndpoint(this.#endpoint);
     this.merger?.close();
+  }
+
+  #describeFilter(): void {
+    const { data } = this.#endpoint;
+    if (this.filter) this.#endpoint.data = { ...data, properties: withFilter(data.properties, this.filter) };
   }
 
   /**

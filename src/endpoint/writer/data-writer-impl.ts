@@ -19,6 +19,7 @@ import type { OtherWork } from "./linger-timer.js";
 import { isMutual, MatchedReaders } from "./matched-readers.js";
 import { PendingQosChanges } from "./pending-qos-changes.js";
 import { PublisherPresentation } from "./publisher-presentation.js";
+import { ReaderFilter } from "./reader-filter.js";
 import { Transcoder } from "./transcoder.js";
 import { WriteAdmission } from "./write-admission.js";
 import { WriterLinger, writerDeletedError } from "./writer-linger.js";
@@ -75,9 +76,10 @@ export class DataWriterImpl implements MatchListener<"reader"> {
     const storage = depth > 0 ? { depth, name: "durability service" } : undefined;
     const isOrderedByReception = qos.destination_order.kind === policy.BY_RECEPTION_TIMESTAMP_DESTINATIONORDER_QOS;
     const admission = new WriteAdmission(owner, { id: entityIdOf(endpoint.data.guid), qos, presentation, storage });
-    const readers = new MatchedReaders(admission, (reader) =>
-      Transcoder.between(endpoint, reader, topic.type, context),
-    );
+    const readers = new MatchedReaders(admission, (reader) => ({
+      rewriter: Transcoder.between(endpoint, reader, topic.type, context),
+      filter: ReaderFilter.between(endpoint, reader, topic.type),
+    }));
     const changes = new CacheChangeFactory(
       {
         owner,

@@ -2,7 +2,7 @@ import type { InstanceHandle_t } from "../../base/handles.js";
 import type { Endpoint } from "../../discovery/endpoint.js";
 import { isObserver } from "../../discovery/observers.js";
 import { RELIABLE_RELIABILITY_QOS, VOLATILE_DURABILITY_QOS } from "../../qos/policies.js";
-import type { ChangeRewriter } from "../../rtps/writer/change-rewriter.js";
+import type { SenderAttributes } from "../../rtps/writer/change-sender.js";
 import type { ReaderProxy } from "../../rtps/writer/reader-proxy.js";
 import type { WriteAdmission } from "./write-admission.js";
 
@@ -20,7 +20,7 @@ export class MatchedReaders {
 
   constructor(
     private readonly admission: WriteAdmission,
-    private readonly rewriterFor: (reader: Endpoint<"reader">) => ChangeRewriter | undefined,
+    private readonly treatmentOf: (reader: Endpoint<"reader">) => Pick<SenderAttributes, "rewriter" | "filter">,
   ) {}
 
   get all(): ReaderMatch[] {
@@ -54,7 +54,7 @@ export class MatchedReaders {
       isObserver: role === "observer",
       repairsSuperseded: role !== "application",
       lastHistoricalSn: admission.lastHistoricalSn,
-      rewriter: this.rewriterFor(reader),
+      ...this.treatmentOf(reader),
     });
     const match = { reader, proxy, role } as const;
     this.#byHandle.set(reader.handle, match);

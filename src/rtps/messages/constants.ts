@@ -38,6 +38,8 @@ export const Flag = {
   LIVELINESS: 0x04,
   /** A `dcps` extension: this ACKNACK's count is that of the last HEARTBEAT that the reader received. */
   ECHOES_COUNT: 0x80,
+  /** A `dcps` extension: this GAP is for changes that the reader's filter rejects, and ends with the filter's version. */
+  FILTERED: 0x80,
   NO_TIMESTAMP: 0x02,
   INLINE_QOS: 0x02,
   DATA: 0x04,

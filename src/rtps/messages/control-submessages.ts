@@ -29,10 +29,18 @@ export function writeHeartbeatFrag(out: MessageBuilder, ids: Addressed, sn: numb
 }
 
 /** Tells the reader that the changes from `start` up to `end` will not come. */
-export function writeGap(out: MessageBuilder, ids: Addressed, start: number, end: number): void {
-  const at = begin(out, Submessage.GAP, 0, ids, start, 12);
+export function writeGap(
+  out: MessageBuilder,
+  ids: Addressed,
+  start: number,
+  end: number,
+  filterVersion?: number,
+): void {
+  const isFiltered = filterVersion !== undefined;
+  const at = begin(out, Submessage.GAP, isFiltered ? Flag.FILTERED : 0, ids, start, isFiltered ? 16 : 12);
   setSequenceNumber(out.view, at, end);
   out.view.setUint32(at + 8, 0);
+  if (isFiltered) out.view.setInt32(at + 12, filterVersion, true);
 }
 
 /** Fills `bytes`, a multiple of four, with a submessage that the receiver skips. */

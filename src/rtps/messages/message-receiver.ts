@@ -246,7 +246,9 @@ export class MessageReceiver {
       this.handler.onNackFrag({ readerId, writerId, sn, missing: fields.bitmap(fields.uint32()) });
     } else if (id === Submessage.GAP) {
       const end = fields.sequenceNumber();
-      this.handler.onGap({ readerId, writerId, start: sn, end, others: fields.bitmap(end) });
+      const others = fields.bitmap(end);
+      const filterVersion = flags & Flag.FILTERED && this.#vendorId === VENDOR_ID ? fields.int32() : undefined;
+      this.handler.onGap({ readerId, writerId, start: sn, end, others, filterVersion });
     } else {
       const last = fields.sequenceNumber();
       if (last < sn - 1) throw new MalformedError("HEARTBEAT ends before it starts");

@@ -62,4 +62,6 @@ export interface Gap extends Addressed {
   readonly start: number;
   readonly end: number;
   readonly others: readonly number[];
+  /** Set if the writer has left them out because of this version of the reader's filter. Only `dcps` writers give it. */
+  readonly filterVersion?: number | undefined;
 }

@@ -7,6 +7,7 @@ import type { MessageBuilder } from "../messages/message-builder.js";
 import type { Addressed, Fragments, Gap, Heartbeat, ReceivedChange } from "../messages/submessages.js";
 import type { PeerTraits } from "../vendors/peer-traits.js";
 import { Defragmenter, partialBytes } from "./defragmenter.js";
+import { FilteredRanges } from "./filtered-ranges.js";
 import { detached, heldBytes, owned, RECORD_BYTES } from "./held-change.js";
 import { type ReceiveBudget, WriterQuota } from "./receive-budget.js";
 import { ReorderBuffer } from "./reorder-buffer.js";
@@ -29,6 +30,8 @@ export interface ChangeSink {
   accept(change: ReceivedChange): boolean;
   /** Whether `accept` knows of `BorrowedMemory`. Any other sink may keep the bytes that it is given. */
   readonly borrows?: boolean;
+  /** The version of the reader's content filter, if it has one. */
+  readonly filterVersion?: number | undefined;
   onLost(count: number): void;
   /**
    * The change was over the size limit, and has no payload here. `onLost` follows. A sink without this method is not
@@ -108,6 +111,7 @@ export class WriterProxy implements ControlSender {
   #acknowledgedBelow = 0;
   /** The count of the last HEARTBEAT, which ACKNACKs to a `dcps` writer echo. */
   #heartbeatCount: number | undefined;
+  #filtered: FilteredRanges | undefined;
   #closed = false;
   #requestPeriod = FIRST_REQUEST_PERIOD_MS;
   readonly #reactor: Reactor;
@@ -185,9 +189,10 @@ export class WriterProxy implements ControlSender {
     if (whole) this.onData(whole);
   }
 
-  onGap({ start, end, others }: Gap): void {
+  onGap({ start, end, others, filterVersion }: Gap): void {
     const awaitsInitialHeartbeat = this.lastHistoricalSn === undefined && this.attributes.traits.sendsInitialHeartbeat;
     if (this.#closed || awaitsInitialHeartbeat) return;
+    if (filterVersion !== undefined && !this.#takesFiltered(start, end, filterVersion)) return;
     const { now } = this.#reactor;
     if (start < end) this.#highestKnownSn = Math.max(this.#highestKnownSn, end - 1);
     this.#buffer.giveUp(start, end, this.nextExpectedSn, now);
@@ -351,6 +356,15 @@ export class WriterProxy implements ControlSender {
     this.#deliver();
   }
 
+  /** The changes that another version of the filter has rejected stay missing, and a reliable reader asks for them. */
+  #takesFiltered(start: number, end: number, filterVersion: number): boolean {
+    // Each of them was a write.
+    this.sink.onLivelinessAsserted?.();
+    if (filterVersion !== this.sink.filterVersion || end <= this.nextExpectedSn) return false;
+    this.#filtered ??= new FilteredRanges();
+    return this.#filtered.add(start, end) || start <= this.nextExpectedSn;
+  }
+
   #noteEndOfHistory(lastHistoricalSn: number): void {
     if (this.lastHistoricalSn !== undefined) return;
     this.lastHistoricalSn = lastHistoricalSn;
@@ -367,7 +381,8 @@ export class WriterProxy implements ControlSender {
     if (this.lastHistoricalSn === undefined && this.attributes.skipsHistory) return;
     while (!this.#refused && !this.#closed) {
       const expected = this.#buffer.firstExpectedFrom(this.nextExpectedSn);
-      const lost = expected - Math.max(this.nextExpectedSn, this.#countsLossFrom);
+      const from = Math.max(this.nextExpectedSn, this.#countsLossFrom);
+      const lost = expected - from - (this.#filtered?.takeCount(from, expected) ?? 0);
       if (lost > 0) this.sink.onLost(lost);
       if (expected > this.nextExpectedSn) this.#advanceTo(expected);
       const change = this.#buffer.first;

@@ -18,7 +18,7 @@ export interface ChangeRewriter {
   rewrite(change: CacheChange): CacheChange | undefined;
 }
 
-export function payloadKindOf({ bytes, start }: CacheChange): PayloadKind {
+export function payloadKindOf({ bytes, start }: Pick<CacheChange, "bytes" | "start">): PayloadKind {
   const flags = bytes.readUInt8(start + FLAGS_OFFSET);
   return flags & Flag.DATA ? "sample" : flags & Flag.KEY ? "key" : "none";
 }

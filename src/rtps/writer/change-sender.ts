@@ -6,8 +6,10 @@ import type { Guid } from "../messages/guid.js";
 import { DIRECTED_HEADER_BYTES, type MessageBuilder } from "../messages/message-builder.js";
 import type { Addressed } from "../messages/submessages.js";
 import { type CacheChange, firstSnOf, partOf, sizeOf } from "./cache-change.js";
+import { type ChangeFilter, firstRunOf } from "./change-filter.js";
 import type { ChangeRewriter } from "./change-rewriter.js";
 import type { HistoryCache } from "./history-cache.js";
+import { OwedGap } from "./owed-gap.js";
 
 export interface SenderAttributes {
   readonly reliable: boolean;
@@ -20,6 +22,7 @@ export interface SenderAttributes {
   /** Whether a change is relevant to this reader, in the sense of RTPS. It is sent a GAP for any other change. */
   readonly isRelevant?: (change: CacheChange) => boolean;
   readonly rewriter?: ChangeRewriter | undefined;
+  readonly filter?: ChangeFilter | undefined;
 }
 
 const WHOLE_CHANGE = undefined;
@@ -41,8 +44,10 @@ export class ChangeSender {
   /** A repair that is being sent in fragments. */
   #repair: FragmentTransfer | undefined;
   #changesInMessage = 0;
-  /** The changes from this up to `nextUnsent` were for other readers, and their GAP has yet to be sent. */
-  #gapOwedFrom: number | undefined;
+  readonly owedGap: OwedGap;
+  #filterVersion: number | undefined;
+  /** The changes below this may have been rejected by an earlier version of the filter. Their repairs are not filtered. */
+  #filteredFrom = 0;
 
   constructor(
     private readonly cache: HistoryCache,
@@ -52,6 +57,7 @@ export class ChangeSender {
     private readonly attributes: SenderAttributes,
   ) {
     this.lastHistoricalSn = attributes.lastHistoricalSn ?? cache.lastSn;
+    this.owedGap = new OwedGap(ids);
     this.nextUnsent = attributes.durable ? 1 : this.lastHistoricalSn + 1;
   }
 
@@ -125,24 +131,18 @@ export class ChangeSender {
    */
   skipChangesForOthers(through: number): boolean {
     let change = this.nextUnsent <= through ? this.cache.from(this.nextUnsent) : undefined;
-    if (!change?.audience) return false;
+    if (!change?.audience || !this.owedGap.takes(this.nextUnsent, undefined)) return false;
     for (; change && change.sn <= through; change = this.cache.from(change.sn + 1)) {
       if (change.audience?.includes(this.reader) ?? true) return false;
     }
-    this.#gapOwedFrom ??= this.nextUnsent;
+    if (this.attributes.reliable) this.owedGap.add(this.nextUnsent, through + 1, undefined);
     this.nextUnsent = through + 1;
     return true;
   }
 
-  writeOwedGap(out: MessageBuilder): void {
-    if (this.#gapOwedFrom === undefined) return;
-    const isOwed = this.attributes.reliable && this.#gapOwedFrom < this.nextUnsent;
-    if (isOwed) writeGap(out, this.ids, this.#gapOwedFrom, this.nextUnsent);
-    this.#gapOwedFrom = undefined;
-  }
-
   /** Answers NACKs until `out.cost` reaches `limit`. `onRepair` is given the range of each repair. */
   writeRepairs(out: MessageBuilder, limit: number, onRepair: (first: number, last: number) => void): void {
+    if (this.attributes.filter) this.#refreshFilter(this.attributes.filter);
     this.#continueRepair(out, limit);
     for (const [sn, fragments] of this.#requests) {
       if (out.cost >= limit) return;
@@ -159,7 +159,6 @@ export class ChangeSender {
    */
   writeNew(out: MessageBuilder, limit: number, through: number, isOnlyReader: boolean, isOutranked: boolean): void {
     if (out.isEmpty) this.#changesInMessage = 0;
-    this.writeOwedGap(out);
     this.#continueTransfer(out, limit);
     while (this.nextUnsent <= through && out.cost < limit) {
       const next = this.#nextForReader(this.nextUnsent, through);
@@ -168,10 +167,13 @@ export class ChangeSender {
       this.nextUnsent = sn;
       if (!next) return;
       const rewriter = this.#rewriterOf(next);
-      const change = rewriter
-        ? rewriter.rewrite(partOf(next, sn, 0))
-        : partOf(next, sn, out.maxBytes - DIRECTED_HEADER_BYTES);
-      if (!change) {
+      const { run, passes } = this.#firstRunOf(partOf(next, sn, rewriter ? 0 : out.maxBytes - DIRECTED_HEADER_BYTES));
+      if (passes) this.owedGap.write(out);
+      const change = passes && rewriter ? rewriter.rewrite(run) : run;
+      if (!passes) {
+        this.#reject(out, sn, run.sn + 1);
+        this.nextUnsent = run.sn + 1;
+      } else if (!change) {
         if (this.attributes.reliable) writeGap(out, this.ids, sn, sn + 1);
         this.nextUnsent = sn + 1;
       } else if (needsFragments(change, out.maxBytes, isOutranked)) {
@@ -195,7 +197,7 @@ export class ChangeSender {
     let last = first;
     const maxChanges = this.flow.link.traits.maxChangesPerMessage;
     const lastSn = Math.min(through, this.nextUnsent + maxChanges - this.#changesInMessage);
-    while (last.sn < lastSn && bodyBytes(last) <= MAX_LONG_DATA_BODY_BYTES) {
+    while (last.sn < lastSn && this.#filterVersion === undefined && bodyBytes(last) <= MAX_LONG_DATA_BODY_BYTES) {
       const next = this.cache.get(last.sn + 1);
       const isAdjacent = next !== undefined && next.bytes === first.bytes && next.start === last.end;
       if (!isAdjacent || next.end > end || this.#rewriterOf(next) || !this.#isInAudience(next)) break;
@@ -237,8 +239,13 @@ export class ChangeSender {
     // Fragments belong to a single change, so a request for some never takes in the changes coalesced with it.
     const maxBytes = fragments ? 0 : out.maxBytes - DIRECTED_HEADER_BYTES;
     const rewriter = this.#rewriterOf(held);
-    const part = sizeOf(held) <= maxBytes ? held : partOf(held, sn, maxBytes);
-    const change = rewriter ? rewriter.rewrite(partOf(held, sn, 0)) : part;
+    const isWhole = sizeOf(held) <= maxBytes && !rewriter && this.#filterVersion === undefined;
+    const { run, passes } = this.#firstRunOf(isWhole ? held : partOf(held, sn, rewriter ? 0 : maxBytes));
+    if (!passes) {
+      this.#reject(out, sn, run.sn + 1);
+      return this.#endRequestsFor(run);
+    }
+    const change = rewriter ? rewriter.rewrite(run) : run;
     if (!change) {
       writeGap(out, this.ids, sn, sn + 1);
       return sn;
@@ -248,8 +255,30 @@ export class ChangeSender {
       return sn;
     }
     writeDirected(out, change, this.ids.readerId);
-    for (let other = firstSnOf(change); other <= change.sn; other++) this.#requests.delete(other);
-    return change.sn;
+    return this.#endRequestsFor(change);
+  }
+
+  /** Returns the last number. */
+  #endRequestsFor(answered: CacheChange): number {
+    for (let sn = firstSnOf(answered); sn <= answered.sn; sn++) this.#requests.delete(sn);
+    return answered.sn;
+  }
+
+  #reject(out: MessageBuilder, start: number, end: number): void {
+    if (!this.owedGap.takes(start, this.#filterVersion)) this.owedGap.write(out);
+    this.owedGap.add(start, end, this.#filterVersion);
+  }
+
+  #refreshFilter(filter: ChangeFilter): void {
+    const version = filter.refresh();
+    if (version !== this.#filterVersion) this.#filteredFrom = this.nextUnsent;
+    this.#filterVersion = version;
+  }
+
+  #firstRunOf(record: CacheChange): { run: CacheChange; passes: boolean } {
+    const { filter } = this.attributes;
+    const isFiltered = filter && this.#filterVersion !== undefined && firstSnOf(record) >= this.#filteredFrom;
+    return isFiltered ? firstRunOf(record, filter) : { run: record, passes: true };
   }
 
   /** Undefined if the reader takes the change as it is. */

@@ -260,7 +260,8 @@ export class ReaderProxy implements DataSender {
     // release only the first of them. Such a reader gets one HEARTBEAT, when the link is full.
     const isWithinSample = this.#probedFragment() !== undefined;
     if (isEarly && isWithinSample && !this.#inFlight.respondsToProbes) return;
-    if (this.#sendsAckNacks && this.#inFlight.uncovered > 0) this.#writeHeartbeat(out);
+    const hasNews = this.#inFlight.uncovered > 0 || (this.#wantsAckNack && !this.#sender.owedGap.isEmpty);
+    if (this.#sendsAckNacks && hasNews) this.#writeHeartbeat(out);
   }
 
   writeControl(out: MessageBuilder): void {
@@ -359,7 +360,7 @@ export class ReaderProxy implements DataSender {
   #writeHeartbeatSubmessage(out: MessageBuilder, flags: number): number {
     const { reliable, durable, traits } = this.attributes;
     const { nextUnsent, lastHistoricalSn } = this.#sender;
-    this.#sender.writeOwedGap(out);
+    this.#sender.owedGap.write(out);
     // Once the reader knows where the history ends, naming all of it would only make it request what is in flight.
     const namesHistory = !(this.isReady && traits.remembersEndOfHistory);
     const last = Math.max(nextUnsent - 1, namesHistory ? lastHistoricalSn : 0);

@@ -80,18 +80,28 @@ async function expectWholeStream({ reader, untilMore }) {
   expect(await reader.state()).toMatchObject({ unmatches: 0, repeated: 0, missing: 0, lost: 0 });
 }
 
-describe.concurrent.each(["zmq", "udp"])("on %s", (transport) => {
-  test.for(Object.keys(PASSING_FAULTS))("nothing is lost to %s", async (name, { onTestFinished }) => {
-    const stream = await startStream(transport, LONG_LEASE, onTestFinished);
+/** Packets are not involved in shared memory, so it has only the faults of processes. Between hosts it uses ZeroMQ. */
+const PLACES = [
+  { transport: "zmq", isOnOneHost: false, suits: /./ },
+  { transport: "udp", isOnOneHost: false, suits: /./ },
+  { transport: "shm", isOnOneHost: true, suits: /blocked|SIGSTOP|kill/ },
+  { transport: "shm", isOnOneHost: false, suits: /loss|a long split/ },
+];
+
+describe.concurrent.each(PLACES)("on $transport, on one host: $isOnOneHost", ({ transport, isOnOneHost, suits }) => {
+  const namesIn = (faults) => Object.keys(faults).filter((name) => suits.test(name));
+
+  test.for(namesIn(PASSING_FAULTS))("nothing is lost to %s", async (name, { onTestFinished }) => {
+    const stream = await startStream(transport, LONG_LEASE, onTestFinished, isOnOneHost);
     await PASSING_FAULTS[name](stream);
     await expectWholeStream(stream);
   });
 
-  test.for(Object.keys(LASTING_FAULTS))(
+  test.for(namesIn(LASTING_FAULTS))(
     "after %s, data flows again, with no repeat and no silent loss",
     async (name, { onTestFinished }) => {
       const { cause, keepsAll } = LASTING_FAULTS[name];
-      const stream = await startStream(transport, SHORT_LEASE, onTestFinished);
+      const stream = await startStream(transport, SHORT_LEASE, onTestFinished, isOnOneHost);
       await cause(stream);
       await stream.untilMore(50);
       const { repeated, missing, lost } = await stream.reader.state();

@@ -1,4 +1,4 @@
-// One end of an endless reliable stream: `stream-end.js write|read zmq|udp LEASE_SECONDS`. It answers its parent.
+// One end of an endless reliable stream: `stream-end.js write|read zmq|udp|shm LEASE_SECONDS`. It answers its parent.
 import { setTimeout as sleep } from "node:timers/promises";
 import { DomainParticipantFactory, DURATION_INFINITE, RELIABLE_RELIABILITY_QOS, seconds } from "dcps";
 import { LOSSLESS } from "../../support/simulation.js";

@@ -32,12 +32,13 @@ class End {
   }
 }
 
-/** A writer that streams to a reader on another host. */
-export async function startStream(transport, leaseSeconds, onTestFinished) {
+/** A writer that streams to a reader. That is on another host, unless they are to share memory. */
+export async function startStream(transport, leaseSeconds, onTestFinished, isOnOneHost = false) {
   const hosts = [createHost(onTestFinished), createHost(onTestFinished)];
   const cables = connect(...hosts);
   const [writer, reader] = ["write", "read"].map(
-    (role, index) => new End(hosts[index], cables[index].name, [role, transport, String(leaseSeconds)]),
+    (role, index) =>
+      new End(hosts[isOnOneHost ? 0 : index], cables[index].name, [role, transport, String(leaseSeconds)]),
   );
   const countAt = async (end) => (await end.state()).next[writer.child.pid] ?? 0;
   /** Resolves once `end` has written or taken `count` samples beyond those written so far. */

@@ -8,35 +8,34 @@ const DOMAIN = 15;
 const LINKS = ["zmq", "udp", "CURVE"];
 const SURVIVED = { code: 0, lines: ["survived"], errors: "" };
 
-describe.each(LINKS.flatMap((link) => [false, true].map((isInWorker) => ({ link, isInWorker }))))(
-  "over $link, in a worker: $isInWorker",
-  (where) => {
-    test.each([
-      { ending: "exit", count: 10, size: 8 },
-      { ending: "exit", count: 10, size: 8, exitHandler: "added early" },
-      { ending: "exit", count: 10, size: 8, exitHandler: "added last" },
-      { ending: "throw", count: 10, size: 8, exitHandler: "added last" },
-      { ending: "throw", count: 10, size: 8 },
-      { ending: "exit", count: 100, size: 100, isBestEffort: true },
-      { ending: "exit", count: 20_000, size: 100 },
-      { ending: "throw", count: 1, size: 4_000_000 },
-      { ending: "exit", count: 100, size: 100_000 },
-    ])("all that was written before the end arrives: %j", (plan) => expectAllToArrive(DOMAIN, { ...where, ...plan }));
+const PLACES = LINKS.flatMap((link) => [false, true].map((isInWorker) => ({ link, isInWorker })));
 
-    test("a stopped reader does not hold the exit for ever", async () => {
-      const plan = { domain: DOMAIN, network: await networkFor(where.link), ...where, ending: "exit" };
-      const reader = startProgram(["test/slow/transport/starved.js", JSON.stringify(plan)]);
-      const writer = startProgram([
-        "test/transport/exiting-writer.js",
-        JSON.stringify({ ...plan, count: 1, size: 16_000_000 }),
-      ]);
-      await writer.printed("matched");
-      reader.child.kill("SIGSTOP");
-      writer.child.stdin.write("go\n");
-      expect(await writer.ended).toEqual({ code: 0, lines: ["matched"], errors: "" });
-    });
-  },
-);
+describe.each([...PLACES, { link: "shm", isInWorker: false }])("over $link, in a worker: $isInWorker", (where) => {
+  test.each([
+    { ending: "exit", count: 10, size: 8 },
+    { ending: "exit", count: 10, size: 8, exitHandler: "added early" },
+    { ending: "exit", count: 10, size: 8, exitHandler: "added last" },
+    { ending: "throw", count: 10, size: 8, exitHandler: "added last" },
+    { ending: "throw", count: 10, size: 8 },
+    { ending: "exit", count: 100, size: 100, isBestEffort: true },
+    { ending: "exit", count: 20_000, size: 100 },
+    { ending: "throw", count: 1, size: 4_000_000 },
+    { ending: "exit", count: 100, size: 100_000 },
+  ])("all that was written before the end arrives: %j", (plan) => expectAllToArrive(DOMAIN, { ...where, ...plan }));
+
+  test("a stopped reader does not hold the exit for ever", async () => {
+    const plan = { domain: DOMAIN, network: await networkFor(where.link), ...where, ending: "exit" };
+    const reader = startProgram(["test/slow/transport/starved.js", JSON.stringify(plan)]);
+    const writer = startProgram([
+      "test/transport/exiting-writer.js",
+      JSON.stringify({ ...plan, count: 1, size: 16_000_000 }),
+    ]);
+    await writer.printed("matched");
+    reader.child.kill("SIGSTOP");
+    writer.child.stdin.write("go\n");
+    expect(await writer.ended).toEqual({ code: 0, lines: ["matched"], errors: "" });
+  });
+});
 
 test.each([false, true])(
   "an exit waits for a link of 100 Mbit/s to take 4 MB (in a worker: %s)",
