@@ -130,3 +130,37 @@ test.each([
   await writer.wait_for_acknowledgments(seconds(5));
   expect(network.now - start).toBeLessThanOrEqual(limit + 1);
 });
+
+describe.each(["zmq", "udp"])("a writer over %s whose event loop is blocked for 900 ms at a time", (transport) => {
+  /** Runs `node` for a millisecond between blocks, until `isDone`. Gives the number of blocks. */
+  async function blockUntil(network, node, isDone) {
+    let blocks = 0;
+    for (; blocks < 100 && !isDone(); blocks++) {
+      const resume = network.pause(node.participant);
+      await network.run_for(milliseconds(900));
+      resume();
+      await network.run_for(milliseconds(1));
+    }
+    return blocks;
+  }
+
+  async function sendWhileBlocked(network, count, size) {
+    const listener = collector();
+    const pair = await matchedPair({ ...lossless, network, qos: { network: { transport } }, listener });
+    for (const seq of range(count)) await pair.writer.write(blob(seq, size));
+    const blocks = await blockUntil(pair.network, pair.a, () => listener.samples.length === count);
+    return { ...pair, blocks };
+  }
+
+  test("does not take that for a queue on a local network", async () => {
+    const { blocks } = await sendWhileBlocked({ latency: milliseconds(0.5) }, 40, 50_000);
+    expect(blocks).toBeLessThan(25);
+  });
+
+  test("does not fill a slow link for longer than its lease", async () => {
+    const { blocks, reader, writer } = await sendWhileBlocked({ bandwidth: 12_500 }, 10, 50_000);
+    expect(blocks).toBeLessThan(60);
+    expect(reader.get_subscription_matched_status().total_count).toBe(1);
+    expect(writer.get_publication_matched_status().total_count).toBe(1);
+  });
+});

@@ -2,6 +2,7 @@ import type { Link } from "../../base/network.js";
 import type { Reactor } from "../../base/reactor.js";
 import { Timer } from "../../base/timers.js";
 import type { MessageBuilder } from "../messages/message-builder.js";
+import { BlockedTime } from "./blocked-time.js";
 import { DelayBasedWindow } from "./delay-based-window.js";
 import { LinkPacing } from "./link-pacing.js";
 import { RoundRobin } from "./round-robin.js";
@@ -183,7 +184,7 @@ export class FlowController {
   noteEchoedCount(checkpoint: Checkpoint | undefined, paddingBytes: number): void {
     if (this.link.traits.isInMemory) return;
     const { now } = this.reactor;
-    this.window ??= new SendWindow(this.link.traits);
+    this.window ??= new SendWindow(this.link.traits, new BlockedTime(this.reactor, () => this.inFlight > 0));
     this.#pacing ??= new LinkPacing(this.window, this.link.traits);
     const { drained } = this.window;
     if (checkpoint && paddingBytes > 0) this.#pacing.bestEffortRate.noteProbe(paddingBytes, checkpoint.sentAt, now);

@@ -124,6 +124,7 @@ export class InFlightTracker {
       bytesAhead: 0,
       sendingTime: 0,
       burstBytes: 0,
+      blockedMs: 0,
     };
     this.#pending.push({
       count,

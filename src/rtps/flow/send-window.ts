@@ -1,4 +1,5 @@
 import type { LinkTraits } from "../../base/network.js";
+import type { BlockedTime } from "./blocked-time.js";
 import { BottleneckRate } from "./bottleneck-rate.js";
 import { LossBasedWindow } from "./loss-based-window.js";
 import { RoundTripEstimate } from "./round-trip-estimate.js";
@@ -38,6 +39,8 @@ export interface Checkpoint {
   readonly sendingTime: number;
   /** Those of them that were sent at the same moment as the HEARTBEAT. */
   readonly burstBytes: number;
+  /** The reading of `BlockedTime`. */
+  readonly blockedMs: number;
 }
 
 /**
@@ -82,7 +85,10 @@ export class SendWindow {
   /** The largest window that measurements have supported since `#confirmedAt`. */
   #supportedBytes = 0;
 
-  constructor({ isLosslessWhileConnected }: LinkTraits) {
+  constructor(
+    { isLosslessWhileConnected }: LinkTraits,
+    private readonly blockedTime: BlockedTime,
+  ) {
     if (!isLosslessWhileConnected) this.#lossBased = new LossBasedWindow(MAX_WINDOW_BYTES, this.roundTrip);
   }
 
@@ -144,6 +150,7 @@ export class SendWindow {
 
   noteSent(bytes: number, now: number): void {
     this.sent += bytes;
+    this.blockedTime.watch();
     this.#burstBytes = (now === this.#lastSentAt ? this.#burstBytes : 0) + bytes;
     this.#lastSentAt = now;
   }
@@ -158,11 +165,14 @@ export class SendWindow {
       bytesAhead: followsData ? this.inFlight : 0,
       sendingTime: now - Math.max(this.lastCheckpointSentAt, this.#busySince),
       burstBytes: followsData ? this.#burstBytes : 0,
+      blockedMs: this.blockedTime.ms,
     };
   }
 
-  noteAckNack({ sentAt, offset, bytesAhead, sendingTime, burstBytes }: Checkpoint, now: number): void {
-    const roundTrip = now - sentAt;
+  noteAckNack({ sentAt, offset, bytesAhead, sendingTime, burstBytes, blockedMs }: Checkpoint, now: number): void {
+    const elapsed = now - sentAt;
+    // The ACKNACK may have come at any time in a block, but not sooner than any before it.
+    const roundTrip = Math.max(elapsed - (this.blockedTime.ms - blockedMs), Math.min(this.roundTrip.min, elapsed));
     // On a long link most of the round trip is distance. If a burst adds nothing to it, the rate is far higher.
     const isFarFromFull =
       burstBytes >= SMALLEST_BYTES && Math.abs(roundTrip - this.roundTrip.min) < NEGLIGIBLE_DELAY_MS;
@@ -171,7 +181,7 @@ export class SendWindow {
     if (offset <= this.drained) return;
     const drained = offset - this.drained;
     // Best-effort data goes on through an outage. The ACKNACK that ends it does not show that the link carried it all.
-    const followsOutage = now - this.progressAt > roundTrip + RECENT_MS && drained > this.bytes;
+    const followsOutage = now - this.progressAt > elapsed + RECENT_MS && drained > this.bytes;
     this.recentBytes = this.recentBytes * Math.exp((this.progressAt - now) / RECENT_MS) + (followsOutage ? 0 : drained);
     this.drained = offset;
     this.progressAt = now;
@@ -179,7 +189,7 @@ export class SendWindow {
     if (bytesAhead === 0 || sentAt < this.#outageEndedAt) return;
     this.bottleneck.note({ offset, sentAt, at: now });
     // After a pause, data that has arrived still counts as in flight. The round trip alone would overstate the rate.
-    const rate = bytesAhead / Math.max(roundTrip, sendingTime);
+    const rate = bytesAhead / Math.max(elapsed, sendingTime);
     if (rate < Infinity) this.peakRate = Math.max(this.peakRate, rate);
     this.#lossBased?.noteDrained({ drained, bytesAhead, rate, sentAt }, now);
     this.#resize(bytesAhead, roundTrip, isFarFromFull, now);
