@@ -24,6 +24,8 @@ const node = (name) => (role, options) => runNode(name, role, options);
 const Cyclone = isInstalled("ddsperf") && runCyclone;
 const NATS = isInstalled("nats-server") && runNats;
 const udp = dcps({ transport: "udp" });
+const shm = dcps({ transport: "shm" });
+const loans = dcps({ transport: "shm", loans: true });
 const curve = dcps({ curve: newSecurity() });
 const SIZES = { "32 B": 32, "1 KiB": 1024, "64 KiB": 65_536, "1 MB": 1_000_000 };
 
@@ -36,6 +38,8 @@ const MEASURES = [
       dcps: dcps(),
       "dcps with CURVE": curve,
       "dcps over UDP": udp,
+      "dcps over shm": shm,
+      "shm with loans": loans,
       Cyclone,
       NATS,
       "bare zeromq": node("zeromq"),
@@ -56,6 +60,7 @@ const MEASURES = [
       "bare zeromq": node("zeromq"),
       "dcps over UDP": udp,
       "bare dgram": node("dgram"),
+      "dcps over shm": shm,
       Cyclone,
       NATS,
     },

@@ -25,6 +25,7 @@ let makesViews = false;
 /**
  * Like `format.readSample`, but long sequences and arrays of numbers are views of `bytes`. Those that are misaligned, or in
  * the other byte order, are still copied.
+ * @internal
  */
 export function readInPlace<T>(format: PayloadFormat<T, unknown>, bytes: Buffer, start: number, end: number): T {
   makesViews = true;

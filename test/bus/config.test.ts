@@ -75,7 +75,7 @@ test.each([
   ['name="42"', 'name="tracks"', ':5: the publisher has the topic "tracks" twice'],
   ['name="42"', 'name="sdds/nodes"', ':5: the bus keeps "sdds/nodes" for itself'],
   ['name="Zürich 1"', "", ":3: node.name is missing"],
-  ['multicast="False"', 'transport="tcp"', ':3: node.transport is "tcp". Give one of zmq, udp.'],
+  ['multicast="False"', 'transport="tcp"', ':3: node.transport is "tcp". Give one of zmq, udp, shm.'],
   ['"2 s"', '"2"', ':3: node.lease_duration is "2". Give a duration'],
   ["<limits", "<security", ":3: node.security has no field"],
   ["<subscriber/>", "subscriber", ':4: domain[0] has the stray text "subscriber"'],

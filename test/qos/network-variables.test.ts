@@ -103,7 +103,7 @@ test.each([
   ...["0", "65536", "74.5", "0x10", "7400/tcp", '"7400"'].map((text) => ["DCPS_PORT", text, "from 1 to 65535"]),
   ["DCPS_PORT", "tcp://10.0.0.1:7400", "enableServiceLinks"],
   ["DCPS_ADVERTISE", "a, b", "one host"],
-  ["DCPS_TRANSPORT", "tcp", '"zmq" or "udp"'],
+  ["DCPS_TRANSPORT", "tcp", '"zmq", "udp" or "shm"'],
   ...["0", "-1", "10 parsecs", "1,5", "0.0000000001"].map((text) => ["DCPS_LEASE_DURATION", text, "such as 10s"]),
   ...["0", "512M", "lots"].map((text) => ["DCPS_MAX_SAMPLE_BYTES", text, "such as 64MiB"]),
   ["DCPS_MAX_PEERS", "1.5", "whole number"],

@@ -18,7 +18,10 @@ interface Loan {
 const MAX_LOANS = 1024;
 const MAX_LOANED_BYTES = 256 * 2 ** 20;
 
-/** The results of one reader's `take_loan` that have not been returned (DDS 1.4 §2.2.2.5.3.20). */
+/**
+ * The results of one reader's `take_loan` that have not been returned (DDS 1.4 §2.2.2.5.3.20).
+ * @internal
+ */
 export class Loans {
   readonly #open = new Map<object, Loan>();
   #bytes = 0;
