@@ -66,6 +66,6 @@ export interface Instrumentation {
     operation: IncomingOperation,
     handler: (...args: Args) => unknown,
   ): (...args: Args) => unknown;
-  /** The endpoint's counts are about to go. */
+  /** The endpoint's counts are about to go. For an enabled writer, this is called again when its linger ends. */
   onDeleted(endpoint: InstrumentedEndpoint): void;
 }

@@ -76,6 +76,26 @@ test("totals add up over endpoints and participants, and outlast them", async ()
   expect(() => instrument(a.participant)).toThrow(/has been deleted/);
 });
 
+test("a writer's losses count what it gives up when leases end, and when it closes", async () => {
+  const sdk = registerSdk();
+  const { network, a, b, writer } = await matchedPair({ writer: LOSSLESS, reader: LOSSLESS });
+  instrumentAll(a.participant);
+  const losses = async () => (await sdk.valuesOf("Messages"))["dcps.writer.losses"];
+  b.reader(LOSSLESS);
+  await writer.wait_for_matched(2, seconds(5));
+  network.crash(b.participant);
+  await writeSome(writer, 7);
+  await network.run_for(seconds(15));
+  expect([await losses(), writer.get_statistics().drops]).toEqual([7, 7]);
+
+  const c = await join(network);
+  c.reader(LOSSLESS);
+  await writer.wait_for_matched(1, seconds(5));
+  network.crash(c.participant);
+  await writeSome(writer, 3);
+  expect([await a.participant.close(), await losses()]).toEqual([{ undelivered: 10 }, 10]);
+});
+
 test("two calls count once, until both are stopped, and a later call goes on from there", async () => {
   const sdk = registerSdk();
   const node = await join(new SimulatedNetwork());

@@ -60,6 +60,8 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
   readonly #statuses = writerStatuses(this);
   #qos: DataWriterQos;
   #impl: DataWriterImpl | undefined;
+  /** A deleted writer still repairs changes and gives them up, until its linger ends. */
+  #lingering: DataWriterImpl | undefined;
 
   /** @internal */
   constructor(
@@ -311,12 +313,16 @@ export class DataWriter<T = unknown, Key = Partial<T>> extends Entity<
   override onDeleted(): void {
     this.context.instrumentation?.onDeleted(this);
     this.#topic.users.delete(this);
-    this.#impl?.close();
+    this.#lingering = this.#impl;
+    this.#impl?.close(() => {
+      this.context.instrumentation?.onDeleted(this);
+      this.#lingering = undefined;
+    });
     this.#impl = undefined;
   }
 
   get #statistics(): Statistics {
-    return this.#impl?.admission.statistics ?? { ...NO_STATISTICS };
+    return (this.#impl ?? this.#lingering)?.statistics ?? { ...NO_STATISTICS };
   }
 
   #write(

@@ -43,6 +43,11 @@ export class AcknowledgmentTracker {
     this.#undelivered = new UndeliveredChanges(admission.writer.cache);
   }
 
+  /** How many changes were given up. It never falls. */
+  get givenUpCount(): number {
+    return this.#undelivered.everGivenUp;
+  }
+
   /** Implements `DataWriter.wait_for_acknowledgments` (DDS 1.4 §2.2.2.4.2.15). */
   async wait(writer: EndpointOwner, maxWait: Duration_t, signal: AbortSignal | undefined): Promise<void> {
     const { admission, barrier } = this;
@@ -104,6 +109,7 @@ export class AcknowledgmentTracker {
     if (this.scope === "none") return 0;
     const { acknowledged = Infinity, refused = 0 } = this.barrier?.progress ?? {};
     this.giveUp(Math.min(firstUnacknowledged(this.readers.all), acknowledged + 1), Infinity, "the writer ended");
+    this.#undelivered.everGivenUp += refused + failedWrites;
     return this.#undelivered.count + refused + failedWrites;
   }
 }

@@ -9,6 +9,7 @@ import * as policy from "../../qos/policies.js";
 import { EntityKind, entityIdOf, type Guid } from "../../rtps/messages/guid.js";
 import type { EndpointOwner, ParticipantContext, TopicInfo } from "../context.js";
 import { localEndpoint } from "../context.js";
+import type { Statistics } from "../statistics.js";
 import type { WriterStatusSinks } from "../status-sinks.js";
 import { propertiesOfWriteTime } from "../transient/change-version.js";
 import { ServiceHandover, storageDepthOf } from "../transient/service-handover.js";
@@ -128,6 +129,12 @@ export class DataWriterImpl implements MatchListener<"reader"> {
     return this.readers.progress;
   }
 
+  get statistics(): Statistics {
+    const { statistics } = this.admission;
+    statistics.drops += this.acknowledgments.givenUpCount;
+    return statistics;
+  }
+
   /** Whether the writer has matched this reader, which may be an observer, and the reader has matched it in turn. */
   hasMatched(handle: InstanceHandle_t): boolean {
     const match = this.readers.get(handle);
@@ -194,8 +201,8 @@ export class DataWriterImpl implements MatchListener<"reader"> {
     this.host.statuses.incompatible.add(policies, explanation);
   }
 
-  /** Starts the linger of a deleted writer. The writer leaves the domain when that ends. */
-  close(): void {
+  /** Starts the linger of a deleted writer. The writer leaves the domain when that ends, and calls `onLeft`. */
+  close(onLeft: () => void): void {
     const { admission } = this;
     const { presentation } = admission;
     this.#deadlines.close();
@@ -217,6 +224,7 @@ export class DataWriterImpl implements MatchListener<"reader"> {
         presentation.remove(this.changes);
         this.#context.undeliveredCount += this.acknowledgments.close(failedWrites);
         this.#leave();
+        onLeft();
       },
     };
     this.#linger = new WriterLinger(admission, steps, this.#context);

@@ -36,6 +36,8 @@ export class UndeliveredChanges {
   countsThrough = Infinity;
   /** The serial of the last loss that `wait_for_acknowledgments` has reported. */
   reportedThrough = 0;
+  /** Unlike `count`, this does not fall when a reader returns. */
+  everGivenUp = 0;
   readonly #losses: Loss[] = [];
   #serial = 0;
   #forgottenCount = 0;
@@ -95,10 +97,12 @@ export class UndeliveredChanges {
 
   #add(runs: Run[], cause: string, reader: Guid | undefined): void {
     if (runs.length === 0) return;
-    this.#losses.push({ serial: ++this.#serial, reader, cause, runs });
-    if (this.#losses.length <= LOSSES_REMEMBERED) return;
     const before = countOf(this.#losses);
+    this.#losses.push({ serial: ++this.#serial, reader, cause, runs });
+    const after = countOf(this.#losses);
+    this.everGivenUp += after - before;
+    if (this.#losses.length <= LOSSES_REMEMBERED) return;
     this.#losses.shift();
-    this.#forgottenCount += before - countOf(this.#losses);
+    this.#forgottenCount += after - countOf(this.#losses);
   }
 }
