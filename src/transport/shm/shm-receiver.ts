@@ -1,4 +1,5 @@
 import { BorrowedMemory } from "../../base/borrowed-memory.js";
+import { BoundedMap } from "../../base/collections/bounded-map.js";
 import { CorruptRingError, MAX_LOANS, NO_LOAN, type PieceHeader, type RingConsumer } from "./ring.js";
 import type { Segment } from "./segment.js";
 import { SHM_TRAITS } from "./shm-traits.js";
@@ -13,6 +14,8 @@ export class ShmReceiver {
   #pieces: Buffer[] = [];
   #memories: BorrowedMemory[] = [];
   #messageBytes = 0;
+  /** The views that are not in use, by offset. V8 counts each new one as allocated memory, and collects accordingly. */
+  readonly #idleViews = new BoundedMap<number, ArrayBuffer>(MAX_LOANS);
   /** The piece whose bytes have not all come. */
   #partial: { readonly bytes: Buffer; readonly isLast: boolean; filled: number } | undefined;
 
@@ -71,15 +74,18 @@ export class ShmReceiver {
   }
 
   #borrow({ length, loan, offset }: PieceHeader): Buffer {
-    const memory = this.arena.view(offset, length);
+    const idle = this.#idleViews.get(offset);
+    const memory = idle && idle.byteLength >= length ? idle : this.arena.view(offset, length);
+    this.#idleViews.delete(offset);
     this.borrowedCount++;
     this.#memories.push(
       new BorrowedMemory(memory, () => {
+        this.#idleViews.set(offset, memory);
         this.ring.returnLoan(loan);
         this.borrowedCount--;
         this.onReturned();
       }),
     );
-    return Buffer.from(memory);
+    return Buffer.from(memory, 0, length);
   }
 }
