@@ -6,7 +6,8 @@ import { posix } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const cwd = fileURLToPath(new URL("..", import.meta.url));
-const { bin, dependencies, exports } = JSON.parse(readFileSync(`${cwd}package.json`, "utf8"));
+const { bin, dependencies, exports, peerDependencies } = JSON.parse(readFileSync(`${cwd}package.json`, "utf8"));
+const installedPackages = Object.keys({ ...dependencies, ...peerDependencies });
 
 /** The CommonJS file of each entry point. */
 export const ENTRY_FILES = Object.values(exports).flatMap((entry) => entry.default ?? []);
@@ -59,7 +60,7 @@ export const LIBRARY = {
   platform: "node",
   // The `main` of jsonc-parser is a UMD module, whose `require` calls no bundler can follow.
   resolve: { mainFields: ["module", "main"] },
-  external: (name) => name.startsWith("node:") || Object.keys(dependencies).some((each) => name.startsWith(each)),
+  external: (name) => name.startsWith("node:") || installedPackages.some((each) => name.startsWith(each)),
   plugins: [separatePackages, builtinModules],
   output: { ...COMMONJS, dir: "dist", cleanDir: true, chunkFileNames, keepNames: true, externalLiveBindings: false },
 };

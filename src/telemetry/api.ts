@@ -7,10 +7,19 @@ export type Api = typeof import("@opentelemetry/api");
 /** The name of the meter and of the tracer. */
 export const SCOPE = "dcps";
 
+/** Bundlers follow the plain `require`. It fails in an ES bundle that leaves the package out, which has no `require`. */
+function requireApi(): Api {
+  try {
+    return require("@opentelemetry/api");
+  } catch {
+    return addonRequire()("@opentelemetry/api");
+  }
+}
+
 /** The package is an optional peer dependency. */
 export const loadApi = lazyLoad("the OpenTelemetry API", (): Api => {
   try {
-    return addonRequire()("@opentelemetry/api");
+    return requireApi();
   } catch (cause) {
     const message = "Telemetry needs the OpenTelemetry API, which cannot load. Run: npm install @opentelemetry/api";
     throw new DdsError(RETCODE_UNSUPPORTED, message, { cause });

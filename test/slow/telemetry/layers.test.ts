@@ -36,7 +36,7 @@ test("a trace follows a ROS 2 message, a service's call and a goal", async () =>
   instrumentAll(client.participant, server.participant);
   const [TRIGGER, FIBONACCI] = ["std_srvs/srv/Trigger", "example_interfaces/action/Fibonacci"];
   await server.createSubscription(STRING, "chatter", () => inSpan("hear"));
-  await server.createService(TRIGGER, "reset", () => inSpan("serve"));
+  await server.createService(TRIGGER, "reset", () => inSpan("serve", () => ({ success: true })));
   await server.createActionServer(FIBONACCI, "count", async (_, { publishFeedback, abort }) => {
     await publishFeedback();
     abort();
