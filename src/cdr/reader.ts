@@ -23,8 +23,8 @@ const SHORT_STRINGS = Array.from({ length: 25 }, (_, length) => Array.from({ len
 let makesViews = false;
 
 /**
- * Like `format.readSample`, but long sequences and arrays of numbers are views of `bytes`. Those that are misaligned, or in
- * the other byte order, are still copied.
+ * Like `format.readSample`, but long sequences of numbers are views of `bytes`. Those that are misaligned, or in the
+ * other byte order, are still copied.
  * @internal
  */
 export function readInPlace<T>(format: PayloadFormat<T, unknown>, bytes: Buffer, start: number, end: number): T {
@@ -243,7 +243,8 @@ export class CdrReader extends InputStream {
   /** Reads a sequence of floats. Like `octets` and `doubles`, this is a fast path for `numberSequence`. */
   floats(bound: number): Float32Array {
     const length = this.count(bound, 4);
-    if (length * 4 > SMALL_BYTES || this.bigEndian === true) return this.numberArray(arrays.float32, length);
+    if (length * 4 > SMALL_BYTES || this.bigEndian === true)
+      return this.numberArray(arrays.float32, length, makesViews);
     const items = new Float32Array(length);
     let at = this.take(length * 4, 4);
     const { view } = this;
@@ -261,17 +262,17 @@ export class CdrReader extends InputStream {
 
   doubles(bound: number): Float64Array {
     const length = this.count(bound, 8);
-    if (length * 8 > SMALL_BYTES) return this.numberArray(arrays.float64, length);
+    if (length * 8 > SMALL_BYTES) return this.numberArray(arrays.float64, length, makesViews);
     const items = new Float64Array(length);
     for (let index = 0; index < length; index++) items[index] = this.float64();
     return items;
   }
 
   numberSequence<T extends TypedArray>(kind: NumberArrayKind<T>, bound: number): T {
-    return this.numberArray(kind, this.count(bound, kind.size));
+    return this.numberArray(kind, this.count(bound, kind.size), makesViews);
   }
 
-  numberArray<T extends TypedArray>({ size, Class, scratch }: NumberArrayKind<T>, length: number): T {
+  numberArray<T extends TypedArray>({ size, Class, scratch }: NumberArrayKind<T>, length: number, mayView = false): T {
     if (length * size <= SMALL_BYTES) {
       if (length > 0) this.takeScratch(size, length);
       return new Class(scratch[length] as T);
@@ -279,7 +280,7 @@ export class CdrReader extends InputStream {
     const at = this.take(length * size, Math.min(size, this.wideAlignment));
     if (this.skipsArrays === true) return scratch[0] as T;
     const { bytes } = this;
-    if (makesViews && !this.bigEndian && (bytes.byteOffset + at) % size === 0) {
+    if (mayView && !this.bigEndian && (bytes.byteOffset + at) % size === 0) {
       return new Class(bytes.buffer as ArrayBuffer, bytes.byteOffset + at, length);
     }
     const copy = this.copyAt(at, length * size);

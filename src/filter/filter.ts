@@ -69,8 +69,9 @@ export class Filter {
     if (where) this.#predicate = withPosition(this.expression, () => compiler.compile(where));
     this.#keyOnly = compiler.keyOnly;
     this.#readsElements = compiler.readsElements;
+    if (checked.some((parameter, index) => parameter !== this.#parameters[index]))
+      this.#version = (this.#version + 1) | 0;
     this.#parameters = checked;
-    this.#version = (this.#version + 1) | 0;
   }
 }
 

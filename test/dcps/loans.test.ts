@@ -88,3 +88,15 @@ test("return_loan refuses another reader's loan, and ignores what is none", asyn
   for (const samples of [taken, [], undefined]) other.return_loan(samples);
   expect(taken[0].data).toEqual(frame(2));
 });
+
+test("a fixed array is never lent", async () => {
+  const { PoseTypeSupport: type } = await loadTypes({ text: "struct Pose { float spread[36]; octet hash[100]; };" });
+  const { writer, reader } = await matchedPair({ type, writer: LOSSLESS, reader: LOSSLESS });
+  await writer.write({ spread: new Float32Array(36).fill(1), hash: new Uint8Array(100).fill(2) });
+  await writer.wait_for_acknowledgments(seconds(5));
+  const [{ data }] = reader.take_loan();
+  expect([data.spread, data.hash].map((array) => [array[35], isView(array)])).toEqual([
+    [1, false],
+    [2, false],
+  ]);
+});

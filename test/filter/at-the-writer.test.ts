@@ -86,6 +86,21 @@ test("new parameters apply to what is written before the writer has heard of the
   expect(await outcome()).toEqual({ seqs: [0, ...range(5, 10)], lost: 0 });
 });
 
+test.each([
+  ["reliable", LOSSLESS, ["3"], [0, 1, 2]],
+  ["best-effort", KEEP_ALL, ["3"], [0]],
+])(
+  "a %s reader of a KEEP_LAST writer counts no loss as it sets its parameters",
+  async (_, readerQos, parameters, seqs) => {
+    const conditions = { latency: milliseconds(50) };
+    const { filtered, write, outcome } = await start({ conditions, writerQos: {}, readerQos });
+    filtered.set_expression_parameters(parameters);
+    for (const seq of range(200)) await write(seq, 8);
+    const { seqs: taken, lost } = await outcome();
+    expect([taken, lost]).toEqual([[...seqs, ...seqs.map((seq) => seq + 100)], 0]);
+  },
+);
+
 test.each(range(10))("parameters that keep changing lose no sample that all of them pass (seed %i)", async (seed) => {
   const chance = new Chance(seed);
   const conditions = { seed, loss: chance.pick([0, 0.2]), latency: milliseconds(5), jitter: milliseconds(5) };

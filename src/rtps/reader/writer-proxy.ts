@@ -356,11 +356,12 @@ export class WriterProxy implements ControlSender {
     this.#deliver();
   }
 
-  /** The changes that another version of the filter has rejected stay missing, and a reliable reader asks for them. */
+  /** A reliable reader asks again for the changes that another version of the filter has rejected. */
   #takesFiltered(start: number, end: number, filterVersion: number): boolean {
     // Each of them was a write.
     this.sink.onLivelinessAsserted?.();
-    if (filterVersion !== this.sink.filterVersion || end <= this.nextExpectedSn) return false;
+    const isOutdated = this.attributes.reliable && filterVersion !== this.sink.filterVersion;
+    if (isOutdated || end <= this.nextExpectedSn) return false;
     this.#filtered ??= new FilteredRanges();
     return this.#filtered.add(start, end) || start <= this.nextExpectedSn;
   }

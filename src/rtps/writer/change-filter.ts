@@ -4,7 +4,7 @@ import { type CacheChange, endOfChangeAt, firstSnOf } from "./cache-change.js";
  * A `dcps` reader's content filter, as its writer applies it (RTPS 2.5 §8.7.3). The reader applies it too.
  *
  * The reader may have changed the filter's parameters without the writer knowing yet. So the GAP for rejected changes names
- * the filter's version, and a reader with another version takes those changes as missing.
+ * the filter's version, and a reliable reader with another version takes those changes as missing.
  */
 export interface ChangeFilter {
   /** Takes the reader's latest announcement, and returns its filter's version. Undefined if there is none to apply. */

@@ -304,7 +304,8 @@ export class ChangeSender {
   }
 
   #isRepairable(change: CacheChange): boolean {
-    return !change.superseded || this.attributes.repairsSuperseded === true;
+    // A reader that lacks only a filter's GAP, or has changed its filter, would otherwise count a loss.
+    return !change.superseded || this.attributes.repairsSuperseded === true || this.attributes.filter !== undefined;
   }
 
   #isInAudience({ audience }: CacheChange): boolean {
