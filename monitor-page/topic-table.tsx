@@ -92,6 +92,7 @@ function Row({ topic, index, traffic }: { topic: TopicView; index: number; traff
   const [writers, readers] = [countOf("writer", topic.endpoints), countOf("reader", topic.endpoints)];
   const troubles = troublesOf(topic.endpoints);
   const rates = traffic?.rates;
+  const omission = traffic && omissionOf(traffic);
   return (
     <tr aria-rowindex={index + 2} style={{ height: ROW_HEIGHT }}>
       <td title={topic.name}>
@@ -116,8 +117,8 @@ function Row({ topic, index, traffic }: { topic: TopicView; index: number; traff
         {troubles.map((state) => (
           <Badge key={state} state={state} />
         ))}
-        {rates && rates.missed > 0 ? (
-          <span class="muted">monitor misses {formatRate(rates.missed)}</span>
+        {omission ? (
+          <span class="muted">{omission}</span>
         ) : (
           troubles.length === 0 &&
           writers > 0 &&
@@ -126,6 +127,12 @@ function Row({ topic, index, traffic }: { topic: TopicView; index: number; traff
       </td>
     </tr>
   );
+}
+
+/** What the rate leaves out. */
+function omissionOf({ rates, otherTypeWriters }: Traffic): string | undefined {
+  if (otherTypeWriters) return `${plural(otherTypeWriters, "writer")} of another type not counted`;
+  return rates?.missed ? `monitor misses ${formatRate(rates.missed)}` : undefined;
 }
 
 export function explainNoRate(writers: number, traffic: Traffic | undefined): string {

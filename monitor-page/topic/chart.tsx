@@ -60,12 +60,13 @@ export function Chart({ plot: { member, series }, time }: { plot: PlotView; time
     chart.current = new uPlot(optionsFor(element.current, width, labels), undefined, element.current);
     return () => chart.current?.destroy();
   }, [width, JSON.stringify(labels)]);
+  // This runs on every render, so that the axes of a paused plot also follow a change of theme.
   useLayoutEffect(() => {
     const data = uPlot.join(series.map(({ times, values }) => [times, values]));
     chart.current?.batch(() => {
       chart.current?.setData(data);
       chart.current?.setScale("x", { min: Math.min(data[0][0] ?? time, time - MIN_SPAN_MS), max: time });
     });
-  }, [width, series, time]);
+  });
   return <div class="chart" ref={element} role="img" aria-label={`Plot of ${member}`} />;
 }

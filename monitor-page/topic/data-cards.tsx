@@ -35,6 +35,8 @@ export function DataCards(live: Props) {
   };
 
   if (isEmpty) return <p class="card wide note">No sample has arrived since this topic was opened.</p>;
+  const series = data.plot?.series ?? [];
+  const hasOnlyGaps = series.length > 0 && series.every(({ values }) => values.every((value) => value === null));
   const tools = (
     <>
       <label>
@@ -65,13 +67,16 @@ export function DataCards(live: Props) {
   return (
     <>
       <Card title={paused ? "Plot (paused)" : "Plot"} tools={tools}>
-        {data.plot?.series.length ? (
+        {data.plot && series.length > 0 ? (
           <Chart plot={data.plot} time={time} />
         ) : (
           <p class="note chart">
-            {member ? `Waiting for a sample with a number in ${member}.` : "Name a numeric member to plot it."}
+            {member
+              ? `Waiting for a sample${instance && " of the chosen instance"} with a number in ${member}.`
+              : "Name a numeric member to plot it."}
           </p>
         )}
+        {hasOnlyGaps && <p class="note">Every value so far is NaN or infinite.</p>}
         {data.plot?.hasMoreSeries && <p class="note">Only these instances are plotted. Choose any other below.</p>}
       </Card>
       <Card title="Newest sample">
@@ -156,7 +161,7 @@ function Instances({ instances, plotted, onChoose }: Pick<TopicData, "instances"
         </thead>
         <tbody>
           {instances.map(({ id, key, state, samples, time }) => {
-            const isPlotted = String(id) === plotted;
+            const isPlotted = id === plotted;
             return (
               <tr key={id}>
                 <td>
@@ -164,7 +169,7 @@ function Instances({ instances, plotted, onChoose }: Pick<TopicData, "instances"
                     type="button"
                     title="Plot only this"
                     aria-pressed={isPlotted}
-                    onClick={() => onChoose(isPlotted ? "" : String(id))}
+                    onClick={() => onChoose(isPlotted ? "" : id)}
                   >
                     {key || "(no key)"}
                   </button>

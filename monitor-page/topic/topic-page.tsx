@@ -40,6 +40,12 @@ export function TopicPage({ route, answer, domain }: { route: Route; answer: Ans
         </Card>
       )}
       {traffic?.failure && <p class="card wide">The monitor cannot read this topic. {traffic.failure}</p>}
+      {traffic?.otherTypeWriters ? (
+        <p class="card wide">
+          The rate and the samples leave out {plural(traffic.otherTypeWriters, "writer")} with another type than the one
+          below.
+        </p>
+      ) : null}
       {details?.data && <DataCards data={details.data} time={answer.time} parameters={parameters} />}
       {details && details.endpointCount > 0 && <QosTable {...details} />}
       {details && topic && <TypeCard {...details} />}
@@ -61,11 +67,15 @@ function factsOf({ typeNames, rosName, endpoints }: TopicView, traffic: Traffic 
   return rates.missed > 0 ? [...facts, `the monitor misses ${formatRate(rates.missed)}`] : facts;
 }
 
-function TypeCard({ idl, typeProblem }: TopicDetails) {
+function TypeCard({ idl, typeProblem, endpoints }: TopicDetails) {
+  const isAbandoned = endpoints.length > 0 && endpoints.every(({ state }) => state === "lost");
+  const problem = isAbandoned
+    ? "The participants that could describe it are lost."
+    : `Without the type, samples can be counted but not shown. ${typeProblem}`;
   return (
     <Card title="Type">
       {idl && <pre>{idl.join("\n")}</pre>}
-      {typeProblem && <p>Without the type, samples can be counted but not shown. {typeProblem}</p>}
+      {typeProblem && <p>{problem}</p>}
       {!idl && !typeProblem && <p class="note">Asking the participants for it…</p>}
     </Card>
   );

@@ -1,12 +1,87 @@
 import { seconds } from "dcps";
 import { loadTypes } from "dcps/codegen";
 import { SimulatedNetwork } from "dcps/testing";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Monitor } from "../../src/cli/monitor/monitor.js";
 import { Plot } from "../../src/cli/monitor/plot.js";
 import { formatSample, membersOf } from "../../src/cli/monitor/sample-text.js";
 import { watchOnly } from "../support/probes.js";
 import { imitateNode, STRING } from "./ros-imitation.js";
+import { endpointsOf } from "./support.js";
+
+const typeOf = async (members) => (await loadTypes({ text: `struct Item { ${members} };` })).ItemTypeSupport;
+
+/** `look` keeps the topic Items open for some seconds of virtual time, and gives the last answer. */
+async function monitorOf(network, { onTestFinished }) {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  const tool = await network.factory.create_participant(0);
+  watchOnly(tool);
+  const monitor = new Monitor(tool, []);
+  onTestFinished(() => {
+    monitor.close();
+    vi.useRealTimers();
+  });
+  const ask = (query) => monitor.answer({ topic: "Items", ...query });
+  async function look(duration, query) {
+    for (let tick = 0; tick < 4 * duration; tick++) {
+      ask(query);
+      await network.run_for(seconds(0.25));
+      vi.advanceTimersByTime(250);
+    }
+    return ask(query);
+  }
+  return { tool, ask, look };
+}
+
+async function writerOf(network, type) {
+  const plant = endpointsOf(await network.factory.create_participant(0));
+  return { participant: plant.participant, writer: plant.writer({ topic: "Items", type }) };
+}
+
+test("the monitor learns the type of a writer that did not answer at first", async (context) => {
+  const network = new SimulatedNetwork();
+  const { tool, ask, look } = await monitorOf(network, context);
+  const { participant, writer } = await writerOf(network, await typeOf("long count;"));
+  await network.run_for(seconds(1));
+  network.split([tool], [participant]);
+  expect((await look(6)).topic.typeProblem).toMatch(/do not answer/);
+  network.heal();
+  await look(4);
+  await writer.write({ count: 7 });
+  await network.run_for(seconds(0.1));
+  expect(ask().topic).toMatchObject({ data: { samples: [{ text: "count: 7" }] } });
+  expect(ask().topic.typeProblem).toBeUndefined();
+});
+
+test("the monitor says that it leaves out a writer of another type, and reads it once it is alone", async (context) => {
+  const network = new SimulatedNetwork();
+  const { look } = await monitorOf(network, context);
+  const plants = [await writerOf(network, await typeOf("long a;")), await writerOf(network, await typeOf("double b;"))];
+  const { traffic, topic } = await look(3);
+  expect(traffic).toMatchObject([{ otherTypeWriters: 1 }]);
+  const [read, other] = topic.idl.join().includes("long a") ? plants : plants.toReversed();
+  read.writer.get_publisher().delete_datawriter(read.writer);
+  await look(2);
+  await other.writer.write(other === plants[0] ? { a: 1 } : { b: 1 });
+  expect(await look(1)).toMatchObject({
+    traffic: [{ otherTypeWriters: 0 }],
+    topic: { data: { samples: [{ text: other === plants[0] ? "a: 1" : "b: 1" }] } },
+  });
+});
+
+test("a link to an instance plots that instance, in whatever order the instances arrive", async (context) => {
+  const network = new SimulatedNetwork();
+  const { ask, look } = await monitorOf(network, context);
+  const { writer } = await writerOf(network, await typeOf("@key string name; long count;"));
+  await look(2);
+  for (const name of ["a", "b"]) await writer.write({ name, count: 1 });
+  const link = { member: "count", instance: (await look(1)).topic.data.instances[0].id };
+  expect((await look(3, { topic: undefined })).traffic).toEqual([]);
+  await look(2, link);
+  for (const name of ["b", "a"]) await writer.write({ name, count: 2 });
+  await network.run_for(seconds(0.1));
+  expect(ask(link).topic.data.plot.series).toMatchObject([{ label: 'name: "a"', values: [2] }]);
+});
 
 test("the monitor names ROS 2 nodes, and tells their topics from those that ROS 2 makes", async (context) => {
   const network = new SimulatedNetwork();

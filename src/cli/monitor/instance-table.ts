@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { toMilliseconds } from "../../base/time.js";
 import {
   ALIVE_INSTANCE_STATE,
@@ -11,10 +12,11 @@ import type { InstanceView } from "./protocol.js";
 import { formatSample } from "./sample-text.js";
 
 const MAX_INSTANCES = 500;
+const ID_LENGTH = 12;
 
 export interface Instance {
-  readonly id: number;
-  /** Written when it is first shown, since most instances of a busy topic never are. */
+  /** This and `key` are computed on first use, since most instances of a busy topic are never shown. */
+  readonly id: () => string;
   readonly key: () => string;
   readonly writers: Set<InstanceHandle_t>;
   state: InstanceView["state"];
@@ -34,7 +36,6 @@ export class InstanceTable {
   /** By the codec's `instanceKey`, since each of the observer's readers has handles of its own. */
   readonly #instances = new Map<unknown, Instance>();
   readonly #ended = new Set<unknown>();
-  #lastId = 0;
 
   constructor(private readonly type: TypeSupport) {}
 
@@ -62,7 +63,7 @@ export class InstanceTable {
     return Array.from(this.#instances.values(), ({ id, key, writers, state, samples, time }) => {
       // With very many instances, the observer forgets their writers, and so gives no notice when those go.
       const isAbandoned = this.isPartial && state === "alive" && ![...writers].some((it) => aliveWriters.has(it));
-      return { id, key: key(), state: isAbandoned ? "no writers" : state, samples, time };
+      return { id: id(), key: key(), state: isAbandoned ? "no writers" : state, samples, time };
     });
   }
 
@@ -78,7 +79,9 @@ export class InstanceTable {
     const members = codec.copyKey(data);
     let text = codec.keyed ? undefined : "";
     const key = () => (text ??= formatSample(model, members));
-    const instance: Instance = { id: ++this.#lastId, key, writers: new Set(), state: "alive", samples: 0, time: 0 };
+    let hash: string | undefined;
+    const id = () => (hash ??= createHash("sha256").update(String(instanceKey)).digest("hex").slice(0, ID_LENGTH));
+    const instance: Instance = { id, key, writers: new Set(), state: "alive", samples: 0, time: 0 };
     this.#instances.set(instanceKey, instance);
     return instance;
   }

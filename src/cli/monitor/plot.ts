@@ -37,13 +37,13 @@ export class Plot {
 
   constructor(
     private readonly member: string,
-    private readonly onlyInstance: number | undefined,
+    private readonly onlyInstance: string | undefined,
   ) {
     this.#steps = Array.from(member.matchAll(PATH_STEP), ([name, inBrackets]) => inBrackets?.trim() ?? name);
   }
 
   add(instance: Instance, data: object): void {
-    if (this.onlyInstance !== undefined && instance.id !== this.onlyInstance) return;
+    if (this.onlyInstance !== undefined && instance.id() !== this.onlyInstance) return;
     const intervals = this.#series.get(instance) ?? (this.#makeRoom() ? [] : undefined);
     const value = intervals && this.#numberIn(data);
     if (!intervals || value === undefined) return;

@@ -109,6 +109,8 @@ export interface Traffic {
   readonly topic: TopicId;
   /** Absent until it has been measured for long enough. */
   readonly rates?: Rates;
+  /** The writers that the rates and samples leave out, since the monitor reads a topic with one type. */
+  readonly otherTypeWriters?: number;
   /** Why the topic cannot be read at all. */
   readonly failure?: string;
 }
@@ -146,7 +148,8 @@ export interface TopicData {
 }
 
 export interface InstanceView {
-  readonly id: number;
+  /** A hash of the key, so that a link to an instance means the same one to any run of the monitor. */
+  readonly id: string;
   /** Empty if the type has no key. */
   readonly key: string;
   readonly state: "alive" | "disposed" | "no writers";

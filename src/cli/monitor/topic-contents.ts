@@ -17,7 +17,7 @@ export class TopicContents {
   readonly #instances: InstanceTable;
   readonly #wantedPlots = new Wanted<string, Plot>();
   #plots: Plot[] = [];
-  /** The samples since the last tick. Only those that are among the newest by then are turned into text. */
+  /** The samples since the last tick or view. Only those that are among the newest by the next are turned into text. */
   #arrived: DataSample[] = [];
   #samples: SampleView[] = [];
   #newest: DataSample | undefined;
@@ -38,14 +38,13 @@ export class TopicContents {
   }
 
   tick(): void {
-    const arrived = this.#arrived.slice(-MAX_SAMPLES).map((sample) => this.#describe(sample));
-    this.#samples = [...arrived.reverse(), ...this.#samples].slice(0, MAX_SAMPLES);
-    this.#arrived = [];
+    this.#describeArrived();
     this.#wantedPlots.tick();
     this.#plots = Array.from(this.#wantedPlots.entries(), ([, plot]) => plot);
   }
 
   view({ member, instance }: Query, aliveWriters: ReadonlySet<InstanceHandle_t>): TopicData {
+    this.#describeArrived();
     const plot = member && this.#wantedPlots.want(`${instance} ${member}`, () => this.#startPlot(member, instance));
     return {
       instances: this.#instances.view(aliveWriters),
@@ -57,11 +56,17 @@ export class TopicContents {
   }
 
   #startPlot(member: string, instanceId: string | undefined): Plot {
-    const plot = new Plot(member, instanceId === undefined ? undefined : Number(instanceId));
+    const plot = new Plot(member, instanceId);
     const instance = this.#newest && this.#instances.of(this.#newest.data);
     if (this.#newest && instance) plot.add(instance, this.#newest.data);
     this.#plots.push(plot);
     return plot;
+  }
+
+  #describeArrived(): void {
+    const arrived = this.#arrived.slice(-MAX_SAMPLES).map((sample) => this.#describe(sample));
+    this.#samples = [...arrived.reverse(), ...this.#samples].slice(0, MAX_SAMPLES);
+    this.#arrived = [];
   }
 
   #describe({ data, info }: DataSample): SampleView {

@@ -12,10 +12,14 @@ import type { Query, TopicDetails, Traffic } from "./protocol.js";
 import { RateMeter } from "./rate-meter.js";
 import { TopicContents } from "./topic-contents.js";
 
+/** The pause before a type that was not found is looked for again. */
+const RETRY_TICKS = 8;
+
 interface Subscription {
   readonly topic: Topic;
   readonly observer: TopicObserver;
   readonly meter: RateMeter;
+  readonly known: TopicType | undefined;
 }
 
 /** Differs between writers whose types do. */
@@ -44,6 +48,9 @@ export class TopicWatch {
   #failure: string | undefined;
   /** The signatures of the writers from which the type was taken. Undefined before the first attempt. */
   #signatures: string[] | undefined;
+  #ticksToRetry = Infinity;
+  /** How many writers are not read because their type differs from that of the ones that are. */
+  #otherTypeWriters = 0;
   #opening = new AbortController();
 
   constructor(
@@ -57,7 +64,7 @@ export class TopicWatch {
   /** Undefined unless the monitor has subscribed, or has failed to. */
   get traffic(): Omit<Traffic, "topic"> | undefined {
     if (this.#failure) return { failure: this.#failure };
-    return this.#subscription && { rates: this.#subscription.meter.rates };
+    return this.#subscription && { rates: this.#subscription.meter.rates, otherTypeWriters: this.#otherTypeWriters };
   }
 
   /** Whether each writer that is being read is alive. */
@@ -71,15 +78,16 @@ export class TopicWatch {
     return { ...this.#type, data: this.#contents?.view(query, alive) };
   }
 
-  /** Starts afresh when the writers have all been replaced by ones with another type. */
   tick(): void {
     this.#subscription?.meter.tick(this.#subscription.observer);
     this.#contents?.tick();
     const writers = this.snapshot.writersOf(this.name);
     const signatures = writers.map(typeSignatureOf);
-    const isCurrent = writers.length === 0 || signatures.some((signature) => this.#signatures?.includes(signature));
-    if (this.#signatures && isCurrent) return;
-    this.close();
+    const read = this.#signaturesRead(writers);
+    this.#otherTypeWriters = read.size > 0 ? signatures.filter((signature) => !read.has(signature)).length : 0;
+    if (this.#isTypeOutdated(signatures, read)) this.close();
+    else if (--this.#ticksToRetry > 0) return;
+    this.#ticksToRetry = Infinity;
     this.#signatures = signatures;
     this.#opening = new AbortController();
     void this.#open(writers[0], this.#opening.signal);
@@ -87,6 +95,25 @@ export class TopicWatch {
 
   close(): void {
     this.#opening.abort();
+    this.#unsubscribe();
+  }
+
+  #signaturesRead(writers: readonly Writer[]): Set<string> {
+    const matched = new Map(this.liveliness);
+    const known = this.#subscription?.known;
+    const read = writers.filter(({ handle }) => matched.has(handle) && !this.#hasOtherDefinition(handle, known));
+    return new Set(read.map(typeSignatureOf));
+  }
+
+  /** Whether the writers from which the type was taken have given way to ones with another type. */
+  #isTypeOutdated(signatures: readonly string[], read: ReadonlySet<string>): boolean {
+    if (!this.#signatures) return true;
+    if (signatures.length === 0) return false;
+    const remaining = this.#signatures.filter((signature) => signatures.includes(signature));
+    return remaining.length === 0 || (remaining.length < this.#signatures.length && read.size === 0);
+  }
+
+  #unsubscribe(): void {
     if (!this.#subscription) return;
     const { observer, topic } = this.#subscription;
     this.#subscription = undefined;
@@ -103,7 +130,11 @@ export class TopicWatch {
     } catch (error) {
       if (stop.aborted) return;
       this.#type = { typeProblem: messageOf(error) };
+      // A participant that was stuck may answer later, and one that describes the type may join.
+      this.#ticksToRetry = RETRY_TICKS;
+      if (this.#subscription) return;
     }
+    this.#unsubscribe();
     this.#contents = known && new TopicContents(this.snapshot, known.type);
     try {
       this.#failure = undefined;
@@ -136,7 +167,7 @@ export class TopicWatch {
       },
       known?.ros && userDataWithHash(known.ros),
     );
-    this.#subscription = { topic, observer, meter };
+    this.#subscription = { topic, observer, meter, known };
   }
 
   /** DDS matches a ROS 2 writer by its type's name, but its samples would be misread. */

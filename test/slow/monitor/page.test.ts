@@ -137,6 +137,8 @@ test("a topic is read only while it is looked at, and its plot moves", async (co
   await eventually(async () => expect(new Set(await plotted("at.x")).size).toBeGreaterThan(3));
   expect(new Set(await plotted("list[0]"))).toEqual(new Set([null]));
   expect(new Set(await plotted("big"))).toEqual(new Set([2 ** 63]));
+  await page.getByRole("button", { name: "list[0]" }).click();
+  await shows("Plot", "Every value so far is NaN or infinite.");
   await page.getByRole("button", { name: "list[1]" }).click();
   await page.getByRole("img", { name: "Plot of list[1]" }).waitFor();
   await page.getByLabel("Member").fill(" big ");
