@@ -44,15 +44,16 @@ function parseDuration(text: string): number {
 async function run(path: string, topics: string[], flags: Flags): Promise<void> {
   const file = await createFile(path);
   const network = flagsForTopics(flags, topics);
-  let hasJoined = false;
+  let isWorthKeeping = false;
   try {
-    await withObserver(network, "dcps record", (participant, stop) => {
-      hasJoined = true;
-      return record(new DomainSnapshot(participant), file, topics, flags, stop);
+    await withObserver(network, "dcps record", async (participant, stop) => {
+      // A recording that throws keeps its file.
+      isWorthKeeping = true;
+      isWorthKeeping = await record(new DomainSnapshot(participant), file, topics, flags, stop);
     });
   } finally {
-    // An empty file would only be in the way of the next attempt.
-    if (!hasJoined) await rm(path);
+    // Such a file would only be in the way of the next attempt.
+    if (!isWorthKeeping) await rm(path, { force: true });
   }
 }
 
@@ -65,19 +66,23 @@ async function createFile(path: string): Promise<WriteStream> {
   return file;
 }
 
+/** Resolves to false if the file failed before it had a sample. */
 async function record(
   snapshot: DomainSnapshot,
   file: WriteStream,
   topics: readonly string[],
   { duration }: Flags,
   stop: AbortSignal,
-): Promise<void> {
+): Promise<boolean> {
   const { version } = require("../../../package.json");
   const ended = new AbortController();
   file.on("error", () => ended.abort());
   const output = new McapOutput(file, `dcps ${version}`);
   const log = new RecordingLog(output, snapshot.participant.context.reactor);
   const recorder = new DomainRecorder(snapshot, topics, log);
+  // A recording often runs in a remote shell, whose connection may drop.
+  deferHangUp(() => ended.abort());
+  process.on("SIGCONT", () => recorder.unseenEndings.onContinued());
   const describe = (samples: number) =>
     `${plural(samples, "sample")} of ${plural(log.topics.size, "topic")}, ${(file.bytesWritten / 1e6).toFixed(1)} MB`;
   printMessage(`recording to ${file.path}.${duration ? "" : " Ctrl-C ends it."}`);
@@ -93,11 +98,27 @@ async function record(
   await recorder.close();
   const failure = await log.end();
   for (const name of recorder.absentTopics) printMessage(`no writer of ${JSON.stringify(name)} was seen.`);
-  printMessage(`recorded ${describe(log.sampleCount)}.`);
-  if (failure) printMessage(`cannot write ${file.path}: ${failure.message}. What it has so far can be replayed.`);
+  const isWorthKeeping = !failure || log.sampleCount > 0;
+  if (isWorthKeeping) printMessage(`recorded ${describe(log.sampleCount)}.`);
+  const outcome = isWorthKeeping ? "What it has so far can be replayed." : "It had no sample, and is removed.";
+  if (failure) printMessage(`cannot write ${file.path}: ${failure.message}. ${outcome}`);
   const missed = log.describeMissed();
   if (missed.length > 0) printMessage(`in all, ${missed.join("; ")}.`);
-  if (failure || missed.length > 0) process.exitCode = EXIT_FAILURE;
+  const { topics: unsure } = recorder.unseenEndings;
+  for (const name of unsure)
+    printMessage(
+      `a writer of ${JSON.stringify(name)} ended while the recorder was stopped. Its last samples may be missing.`,
+    );
+  if (failure || missed.length > 0 || unsure.size > 0) process.exitCode = EXIT_FAILURE;
+  return isWorthKeeping;
+}
+
+/** The process still ends by the signal, since Node aborts in an ordinary exit if its terminal has gone. */
+function deferHangUp(finish: () => void): void {
+  process.on("SIGHUP", () => {
+    finish();
+    process.once("exit", () => process.removeAllListeners("SIGHUP").kill(process.pid, "SIGHUP"));
+  });
 }
 
 function explainSilence(snapshot: DomainSnapshot, { absentTopics }: DomainRecorder): void {

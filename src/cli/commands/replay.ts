@@ -21,6 +21,8 @@ interface Flags extends DomainFlags {
 
 /** Without this pause, a file of one sample would be played as fast as writers can be created. */
 const LOOP_PAUSE_MS = 100;
+/** A replay that has not moved for this long says why. */
+const HELD_BACK_MS = 2000;
 
 export function configure(command: Command): void {
   addDomainOptions(command).argument("<file>", "an MCAP file", notBlank);
@@ -52,11 +54,8 @@ async function run(path: string, topics: string[], flags: Flags): Promise<void> 
   await withParticipant(network, "dcps replay", async (participant, stop) => {
     const domain = new ReplayDomain(participant, network, stop);
     await domain.discover();
-    const totals: ReplayTotals = { samples: 0, unreadable: 0 };
-    const position = () => Math.floor((100 * input.bytesRead) / status.size);
-    const progress = showProgress(
-      () => `so far, ${plural(totals.samples, "sample")}, with ${position()}% of the file read.`,
-    );
+    const totals: ReplayTotals = { samples: 0, unreadable: 0, hadReader: false, nextDueAt: performance.now() };
+    const progress = showProgress(() => describeProgress(totals, input.position / status.size));
     try {
       do {
         await new Player({ input, catalog, selection, domain, totals, rate: flags.rate }, stop).play();
@@ -96,10 +95,18 @@ async function checkTopics(input: McapInput, catalog: ChannelCatalog, selection:
   throw input.failure(`has no topic ${JSON.stringify(missing)}. ${hint}`);
 }
 
-function report(input: McapInput, { samples, unreadable }: ReplayTotals): void {
+function describeProgress({ samples, nextDueAt }: ReplayTotals, fraction: number): string {
+  const isHeldBack = performance.now() - nextDueAt > HELD_BACK_MS;
+  const cause = isHeldBack ? " Waiting for a reader that is full, or does not answer." : "";
+  return `so far, ${plural(samples, "sample")}, with ${Math.floor(100 * fraction)}% of the file read.${cause}`;
+}
+
+function report(input: McapInput, { samples, unreadable, hadReader }: ReplayTotals): void {
   if (input.isTruncated)
     printMessage(`${input.path} is cut short, as when its recorder is killed. It was played up to the cut.`);
   printMessage(`replayed ${plural(samples, "sample")}.`);
+  if (samples > 0 && !hadReader)
+    printMessage("no reader matched. Start the readers first, or give --loop and run dcps why meanwhile.");
   if (unreadable === 0) return;
   printMessage(`left out ${plural(unreadable, "sample")} that did not fit the recorded type.`);
   process.exitCode = EXIT_FAILURE;

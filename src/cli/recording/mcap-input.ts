@@ -5,6 +5,7 @@ import { escapeControls } from "../../base/escape.js";
 import { CommandFailure } from "../command-failure.js";
 import { FORMAT_METADATA, FORMAT_VERSION } from "./format.js";
 
+const MAGIC = Buffer.from(MCAP_MAGIC);
 const READ_BYTES = 1024 * 1024;
 /** A damaged length must not make the reader hold the rest of the file. */
 const MAX_RECORD_BYTES = 512 * 1024 * 1024;
@@ -18,24 +19,38 @@ const { zstdDecompressSync } = zlib as {
 export class McapInput {
   /** Whether the last reading that reached the end found no footer there. */
   isTruncated = false;
-  bytesRead = 0;
+  #bytesRead = 0;
+  #messageCount = 0;
+  #reader: McapStreamReader | undefined;
 
   constructor(readonly path: string) {}
+
+  /** The offset of the end of the record or chunk that was last given out. */
+  get position(): number {
+    return this.#bytesRead - (this.#reader?.bytesRemaining() ?? 0);
+  }
 
   /** Each batch must be read to its end before the next is asked for. */
   async *batches(): AsyncGenerator<Iterable<TypedMcapRecord>> {
     const reader = new McapStreamReader({ decompressHandlers: this.#decompressHandlers() });
-    this.bytesRead = 0;
+    this.#reader = reader;
+    this.#bytesRead = 0;
+    this.#messageCount = 0;
+    let tail = Buffer.alloc(0);
     for await (const bytes of createReadStream(this.path, { highWaterMark: READ_BYTES }) as AsyncIterable<Buffer>) {
-      if (this.bytesRead === 0 && !MCAP_MAGIC.every((byte, index) => bytes[index] === byte))
+      if (this.#bytesRead === 0 && !MAGIC.equals(bytes.subarray(0, MAGIC.length)))
         throw this.failure("is not an MCAP file.");
       if (reader.done()) throw this.damaged("there are bytes after its end");
       if (reader.bytesRemaining() > MAX_RECORD_BYTES) throw this.damaged("a record is larger than 512 MiB");
-      this.bytesRead += bytes.length;
+      this.#bytesRead += bytes.length;
+      tail = Buffer.concat([tail, bytes.subarray(-MAGIC.length)]).subarray(-MAGIC.length);
       reader.append(bytes);
       yield this.#recordsIn(reader);
     }
-    if (this.bytesRead === 0) throw this.failure("is empty.");
+    if (this.#bytesRead === 0) throw this.failure("is empty.");
+    // Only a finished file ends with the magic, so the reader was misled by a record's length.
+    if (!reader.done() && this.#bytesRead > MAGIC.length && MAGIC.equals(tail))
+      throw this.damaged(`the record at byte ${this.position} runs past the end of the file`);
     this.isTruncated = !reader.done();
   }
 
@@ -60,6 +75,10 @@ export class McapInput {
     const next = () => reader.nextRecord();
     for (let record = this.parsing(next); record; record = this.parsing(next)) {
       if (record.type === "Metadata" && record.name === FORMAT_METADATA) this.#checkVersion(record.metadata);
+      if (record.type === "Message") this.#messageCount++;
+      // The reader skips a record whose opcode it does not know, so a damaged opcode hides a whole chunk.
+      if (record.type === "Statistics" && this.#messageCount < record.messageCount)
+        throw this.damaged(`only ${this.#messageCount} of its ${record.messageCount} messages can be read`);
       yield record;
     }
   }

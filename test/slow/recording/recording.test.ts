@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { McapWriter, TempBuffer } from "@mcap/core";
+import zlib from "node:zlib";
+import { McapIndexedReader, McapWriter, TempBuffer } from "@mcap/core";
 import * as dds from "dcps";
 import { loadTypes } from "dcps/codegen";
 import { rosType } from "dcps/ros";
@@ -147,7 +148,8 @@ test.concurrent("Foxglove decodes what its parser lacks words for, ROS 2, and tw
   expect(await valuesOf("Mixed")).toEqual(expect.arrayContaining([note("a", 1), { x: 2 }]));
 
   const readers = cases.map(([topic, type], index) => endpoints(index).reader({ topic, type, qos: LOSSLESS }));
-  await succeeds(dcps(["replay", file, "--interface", "loopback"]));
+  const { code, stderr } = await dcps(["replay", file, "--interface", "loopback"]).ended;
+  expect([code, stderr.includes("no reader matched")]).toEqual([0, false]);
   expect(readers.map(takeData)).toEqual(cases.map(([, type, sample]) => [type.create(sample)]));
 });
 
@@ -189,7 +191,9 @@ test.concurrent("each loop repeats the order of source timestamps, within LIFESP
   const now = Math.floor(Date.now() / 1000);
   for (const n of [2, 1, 3]) await writer.write_w_timestamp(note("a", n), undefined, { sec: now + n, nanosec: 0 });
   await recorded(file, { samples: 3 });
-  await finish(recorder);
+  recorder.child.kill("SIGHUP");
+  await recorder.ended;
+  expect(await readTopic(file, "Readings")).toHaveLength(3);
   const seen = follow(ours.reader({ type, qos }));
   const replay = dcps(["replay", file, "--loop"]);
   await eventually(() => expect(seen.values.slice(0, 6)).toEqual(["a2", "a3", "a2", "a3", "a2", "a3"]));
@@ -208,6 +212,41 @@ test.concurrent("what a durability service holds is recorded once", async (conte
   const reader = elsewhere.ours.reader({ type, qos: LATE });
   await succeeds(elsewhere.dcps(["replay", file]));
   expect(takeData(reader)).toEqual([note("a", 1), note("b", 2)]);
+
+  // No writer of an earlier pass stays to wait for a service.
+  const replay = elsewhere.dcps(["replay", file, "--loop"]);
+  const status = () => reader.get_subscription_matched_status();
+  await eventually(() => expect(status().total_count).toBeGreaterThan(12));
+  expect(status().current_count).toBeLessThan(8);
+  await finish(replay);
+  expect(replay.stderr.match(/is not stored/g)).toHaveLength(1);
+});
+
+test.concurrent("a writer that ends while the recorder is stopped makes it fail", async (context) => {
+  const { dcps, ours, file } = await start(context);
+  const writer = ours.writer({ type, qos: LOSSLESS });
+  const recorder = dcps(["record", file]);
+  await observed(writer);
+  await recorded(file, { joined: 1 });
+  recorder.child.kill("SIGSTOP");
+  await ours.participant.close();
+  recorder.child.kill("SIGCONT");
+  await recorded(file, { left: 1 });
+  recorder.child.kill("SIGINT");
+  const stderr = expect.stringContaining('a writer of "Readings" ended while the recorder was stopped');
+  expect(await recorder.ended).toMatchObject({ code: 1, stderr });
+});
+
+test.concurrent("replay tells its position, that no reader matched, and that one holds it back", async (context) => {
+  const { dcps, ours } = await start(context);
+  const alone = dcps(["replay", FIXTURE, "--rate", 0.001]);
+  await eventually(() => expect(alone.stderr).toContain("1 sample, with 49% of the file read.\n"));
+  alone.child.kill("SIGINT");
+  expect(await alone.ended).toMatchObject({ code: 130, stderr: expect.stringContaining("no reader matched") });
+  const resource_limits = { max_samples: 1, max_samples_per_instance: 1 };
+  ours.reader({ type, qos: { ...LOSSLESS, resource_limits } });
+  const replay = dcps(["replay", FIXTURE]);
+  await eventually(() => expect(replay.stderr).toContain("Waiting for a reader"));
 });
 
 test.concurrent("a file that cannot grow ends the recording, and what it lacks is counted", async (context) => {
@@ -219,6 +258,7 @@ test.concurrent("a file that cannot grow ends the recording, and what it lacks i
   const { code, errors } = await startProgram(["--fsize=9000", ...command], options).ended;
   expect(code).toBe(1);
   expect(errors).toMatch(/cannot write .*EFBIG.*\d+ samples? dropped because the file could not be written/s);
+  expect(existsSync(file)).toBe(false);
 });
 
 test.concurrent("a file of format 1 replays, no faster than it was recorded", async (context) => {
@@ -248,9 +288,10 @@ async function rosBag(topic, options = {}) {
   return writable.get();
 }
 
-test.concurrent("a file of ros2 bag replays", async (context) => {
+test.concurrent("a file of ros2 bag replays, compressed if Node has Zstandard", async (context) => {
   const { dcps, ours, file } = await start(context);
-  writeFileSync(file, await rosBag("/chatter"));
+  const zstd = (bytes) => ({ compression: "zstd", compressedData: zlib.zstdCompressSync(bytes) });
+  writeFileSync(file, await rosBag("/chatter", zlib.zstdCompressSync && { compressChunk: zstd }));
   const reader = ours.reader({
     topic: "rt/chatter",
     type: (await rosType("std_msgs/msg/String")).support,
@@ -261,6 +302,13 @@ test.concurrent("a file of ros2 bag replays", async (context) => {
 });
 
 const edited = (from, to) => () => Buffer.from(readFileSync(FIXTURE, "latin1").replace(from, to), "latin1");
+/** Changes one byte of the last chunk's opcode or length, which no CRC covers. */
+const withChunkByte = (offset, value) => async () => {
+  const bytes = readFileSync(FIXTURE);
+  const { chunkIndexes } = await McapIndexedReader.Initialize({ readable: new TempBuffer(bytes) });
+  bytes[Number(chunkIndexes.at(-1).chunkStartOffset) + offset] = value;
+  return bytes;
+};
 const compressChunk = (compressedData) => ({ compression: "lz4", compressedData });
 
 test.concurrent.for([
@@ -268,6 +316,8 @@ test.concurrent.for([
   ["is not an MCAP file", () => "hello\n"],
   ["has no samples", () => readFileSync(FIXTURE).subarray(0, 40)],
   ["is damaged", edited('"joined"', '"joinex"')],
+  ["runs past the end of the file", withChunkByte(3, 9)],
+  ["messages can be read", withChunkByte(0, 0x46)],
   ["has recording format 2", edited("format_version\x01\0\0\x001", "format_version\x01\0\0\x002")],
   ["is compressed with LZ4", () => rosBag("/chatter", { compressChunk })],
   ['Did you mean "Readings"?', () => readFileSync(FIXTURE), "Reading"],

@@ -10,6 +10,7 @@ import { ChangeFilter, type Sources } from "./change-filter.js";
 import { RawReader, type ReaderSpec } from "./raw-reader.js";
 import type { RecordingLog } from "./recording-log.js";
 import { TypeFinder } from "./type-finder.js";
+import { UnseenEndings } from "./unseen-endings.js";
 import { WriterRecorder } from "./writer-recorder.js";
 
 type Writer = Endpoint<"writer">;
@@ -22,6 +23,7 @@ function specFor({ data }: Endpoint, choice: ReaderChoice): ReaderSpec {
 
 /** Follows discovery, and keeps a `WriterRecorder` for each writer of the chosen topics, and the readers that feed it. */
 export class DomainRecorder {
+  readonly unseenEndings = new UnseenEndings();
   readonly #selection: TopicSelection;
   readonly #types: TypeFinder;
   /** By their specs, as JSON. */
@@ -79,6 +81,7 @@ export class DomainRecorder {
       } else {
         filter.countLosses();
         recorder.onLeft();
+        this.unseenEndings.onWriterLeft(writer.data.topicName);
         this.#writers.delete(writer);
       }
     }

@@ -16,6 +16,9 @@ const LONGEST_TURN_MS = 5;
 export interface ReplayTotals {
   samples: number;
   unreadable: number;
+  hadReader: boolean;
+  /** When the player should next move, by `performance.now()`. Only readers keep it from that. */
+  nextDueAt: number;
 }
 
 export interface PlayerParts {
@@ -49,8 +52,9 @@ export class Player {
   ) {}
 
   async play(): Promise<void> {
-    const { input, catalog } = this.parts;
+    const { input, catalog, totals } = this.parts;
     for await (const records of input.batches()) {
+      totals.nextDueAt = performance.now();
       for (const record of records) {
         if (record.type !== "Message") catalog.note(record);
         else if (record.channelId === catalog.eventsId) await this.#playEvent(record);
@@ -59,6 +63,7 @@ export class Player {
     }
     const writers = [...this.#writers.values()];
     await Promise.all(writers.map((writer) => writer.awaitOptionalReaders()));
+    totals.hadReader ||= writers.some((writer) => writer.hasReader);
     await Promise.all(writers.map((writer) => writer.delete()));
   }
 
@@ -69,6 +74,7 @@ export class Player {
     this.#metadata = undefined;
     if (!description || !selection.includes(description.topicName)) return;
     const writer = await this.#writerWhenDue(description, message);
+    totals.hadReader ||= writer.hasReader;
     if (await writer.write(message, metadata)) totals.samples++;
     else totals.unreadable++;
   }
@@ -118,6 +124,7 @@ export class Player {
     const topic = await this.parts.domain.topicFor(description);
     const qos = this.#changedQos.get(description) ?? description.qos;
     const writer = new ReplayWriter(topic, { ...description, qos }, this.#stateOf(description).order, this.stop);
+    if (writer.lacksStorage) this.parts.domain.reportUnstored(description.topicName);
     this.#writers.set(description, writer);
     return writer;
   }
@@ -130,7 +137,9 @@ export class Player {
   async #untilDue({ logTime }: Message): Promise<void> {
     if (!this.#origin) return;
     const dueAt = this.#origin.playedAt + Number(logTime - this.#origin.logTime) / 1e6 / this.parts.rate;
-    for (let now = performance.now(); now < dueAt || now - this.#turnStartedAt > LONGEST_TURN_MS; ) {
+    let now = performance.now();
+    this.parts.totals.nextDueAt = Math.max(now, dueAt);
+    while (now < dueAt || now - this.#turnStartedAt > LONGEST_TURN_MS) {
       if (now < dueAt) await sleep(Math.min(dueAt - now, LONGEST_SLEEP_MS), undefined, { signal: this.stop });
       else await nextTurn();
       now = performance.now();

@@ -24,6 +24,7 @@ interface Member {
 /** The participants of a replay. There is more than one only if the file has several types under one name. */
 export class ReplayDomain {
   readonly #members: Member[] = [];
+  readonly #unstoredTopics = new Set<string>();
 
   constructor(
     private readonly first: DomainParticipant,
@@ -48,10 +49,23 @@ export class ReplayDomain {
     const { participant, topics, types } = this.#members.find(fits) ?? (await this.#addParticipant());
     type.register_type(participant, typeName);
     types.set(typeName, type);
-    const topic =
-      topics.get(topicName) ?? participant.create_topic(topicName, typeName, { topic_data: qos.topic_data });
+    const known = topics.get(topicName);
+    if (known) return known;
+    const topic = participant.create_topic(topicName, typeName, { topic_data: qos.topic_data });
+    topic.on("inconsistent_topic", (_, { explanation }) => {
+      // If the file has several types for the topic, these participants disagree with each other by design.
+      if (this.#members.filter((member) => member.topics.has(topicName)).length === 1)
+        printMessage(`${JSON.stringify(topicName)} cannot match: ${explanation}`);
+    });
     topics.set(topicName, topic);
     return topic;
+  }
+
+  /** Says so once, however many writers and passes the topic has. */
+  reportUnstored(topicName: string): void {
+    if (this.#unstoredTopics.has(topicName)) return;
+    this.#unstoredTopics.add(topicName);
+    printMessage(`no durability service is running, so ${JSON.stringify(topicName)} is not stored.`);
   }
 
   /** Closes the participants that were added to the first. */

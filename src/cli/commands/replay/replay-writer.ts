@@ -4,7 +4,6 @@ import { excludeFromUndelivered } from "../../../dcps/extension.js";
 import { outlivesWriter } from "../../../endpoint/transient/service-protocol.js";
 import type { DataWriterImpl } from "../../../endpoint/writer/data-writer-impl.js";
 import * as dds from "../../../index.js";
-import { printMessage } from "../../output.js";
 import {
   type MetadataEvent,
   type RecordedQos,
@@ -42,6 +41,9 @@ function padded(payload: Uint8Array): Uint8Array {
 export class ReplayWriter {
   /** Resolves once the readers that are running would get a sample. */
   matched: Promise<void>;
+  /** Whether its data should be stored, and no durability service was running when it started. */
+  readonly lacksStorage: boolean;
+  readonly #isStored: boolean;
   readonly #writer: dds.DataWriter;
   readonly #impl: DataWriterImpl;
   readonly #waits: ReaderWaits;
@@ -71,12 +73,17 @@ export class ReplayWriter {
       const period = Math.min(lease / ASSERTIONS_PER_LEASE, 1000);
       this.#assertions = setInterval(() => writer.impl?.assertLiveliness(), period).unref();
     }
-    if (outlivesWriter({ durability }) && participant.context.durabilityServices.servicesFor(durability).length === 0) {
-      printMessage(`no durability service is running, so ${JSON.stringify(description.topicName)} is not stored.`);
-      excludeFromUndelivered(writer);
-    }
+    this.lacksStorage =
+      outlivesWriter({ durability }) && participant.context.durabilityServices.servicesFor(durability).length === 0;
+    this.#isStored = outlivesWriter({ durability }) && !this.lacksStorage;
+    if (this.lacksStorage) excludeFromUndelivered(writer);
     this.#waits = new ReaderWaits(writer, stop);
     this.matched = this.#waits.untilMatched();
+  }
+
+  /** A durability service counts, though it may match only after the last sample. */
+  get hasReader(): boolean {
+    return this.#isStored || this.#impl.admission.writer.matchedReaders.size > 0;
   }
 
   /** Tells whether the payload fitted the type. */
@@ -133,10 +140,16 @@ export class ReplayWriter {
       if (this.#type) await this.#writer.unregister_instance(instance.key as object);
       else instances.remove(instance);
     }
-    await this.#waits.untilAcknowledged();
+    await (this.lacksStorage ? this.#waits.untilAllIdle() : this.#waits.untilAcknowledged());
     clearInterval(this.#assertions);
+    const { lingeringWriters } = this.#writer.context;
     publisher.delete_datawriter(this.#writer);
     publisher.get_participant().delete_publisher(publisher);
+    if (!this.lacksStorage) return;
+    // The deletion has just added this writer to the set, where it would wait for a service to start.
+    const linger = [...lingeringWriters].at(-1);
+    linger?.giveUpAfter(0);
+    await linger?.done;
   }
 
   /** Unlike `set_qos`, this does not announce the writer again. */
