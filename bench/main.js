@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { parseArgs } from "node:util";
 import { barChart } from "./harness/chart.js";
-import { isInstalled, runCyclone, runNats, runNode } from "./harness/contenders.js";
+import { buildZenohPeer, DDSPERF, isInstalled, runCyclone, runNats, runPeers } from "./harness/contenders.js";
 import { rounded, summarize } from "./harness/statistics.js";
 
 const RESULTS = "bench/results";
@@ -19,10 +19,12 @@ const UNITS = {
   firstSample: "ms from process start to a sample",
 };
 
-const dcps = (extra) => (role, options) => runNode("dcps", role, { ...options, ...extra });
-const node = (name) => (role, options) => runNode(name, role, options);
-const Cyclone = isInstalled("ddsperf") && runCyclone;
+const dcps = (extra) => (role, options) => runPeers("dcps", role, { ...options, ...extra });
+const peer = (name) => (role, options) => runPeers(name, role, options);
+const Cyclone = isInstalled(DDSPERF) && runCyclone;
 const NATS = isInstalled("nats-server") && runNats;
+const { ZENOH_HOME } = process.env;
+const Zenoh = ZENOH_HOME && peer("zenoh");
 const udp = dcps({ transport: "udp" });
 const shm = dcps({ transport: "shm" });
 const loans = dcps({ transport: "shm", loans: true });
@@ -41,8 +43,9 @@ const MEASURES = [
       "dcps over shm": shm,
       "shm with loans": loans,
       Cyclone,
+      Zenoh,
       NATS,
-      "bare zeromq": node("zeromq"),
+      "bare zeromq": peer("zeromq"),
     },
   })),
   ...["32 B", "1 KiB"].map((label) => ({
@@ -57,11 +60,12 @@ const MEASURES = [
     options: { size: 32 },
     contenders: {
       dcps: dcps(),
-      "bare zeromq": node("zeromq"),
+      "bare zeromq": peer("zeromq"),
       "dcps over UDP": udp,
-      "bare dgram": node("dgram"),
+      "bare dgram": peer("dgram"),
       "dcps over shm": shm,
       Cyclone,
+      Zenoh,
       NATS,
     },
   },
@@ -112,7 +116,7 @@ function newSecurity() {
 }
 
 function describe(name, summary) {
-  const isOurs = !/Cyclone|NATS|bare/.test(name);
+  const isOurs = !/Cyclone|Zenoh|NATS|bare/.test(name);
   const fields =
     isOurs && summary.rate
       ? ["rate", "cpuPerSample", "memory", "loopDelay"]
@@ -155,9 +159,11 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
 });
 const wanted = new RegExp(positionals.join("|"), "i");
-if (!Cyclone) console.log("ddsperf is not installed (Debian: cyclonedds-tools), so Cyclone DDS is left out.");
+if (!Cyclone) console.log(`${DDSPERF} is not installed (Debian: cyclonedds-tools), so Cyclone DDS is left out.`);
+if (!Zenoh) console.log("ZENOH_HOME is not set (conda-forge: libzenohc), so Zenoh is left out.");
 if (!NATS) console.log("nats-server is not installed, so NATS is left out.");
 execFileSync(process.execPath, ["dist/src/cli/main.js", "gen", "idl/perf.idl", "--out", "generated", "--target", "js"]);
+if (Zenoh) buildZenohPeer(ZENOH_HOME);
 
 const measures = [];
 for (const measure of MEASURES)

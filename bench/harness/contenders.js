@@ -1,5 +1,5 @@
 // Runs one measurement of one contender, in separate processes on the loopback interface.
-import { spawn, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
@@ -11,6 +11,10 @@ const CYCLONE_ON_LOOPBACK =
   '<General><Interfaces><NetworkInterface address="127.0.0.1" multicast="true"/></Interfaces></General>';
 /** For each role that measures, the role of the process at the other end. */
 const PARTNERS = { sub: "pub", ping: "pong", requester: "replier", joiner: "resident" };
+
+const { CYCLONE_HOME } = process.env;
+export const DDSPERF = CYCLONE_HOME ? `${CYCLONE_HOME}/bin/ddsperf` : "ddsperf";
+const ZENOH_PEER = "generated/zenoh-peer";
 
 export const isInstalled = (program) => !spawnSync(program, ["-h"]).error;
 
@@ -29,9 +33,20 @@ function start(program, args, { env, output = "stdout" } = {}) {
   return { child, next, stop: () => Promise.all([child.kill("SIGKILL"), closed]) };
 }
 
+const sourceOf = (file) => fileURLToPath(new URL(`../peers/${file}`, import.meta.url));
+
+/** `home` has the `include` and `lib` of zenoh-c. */
+export function buildZenohPeer(home) {
+  const library = [`-I${home}/include`, `-L${home}/lib`, `-Wl,-rpath,${home}/lib`, "-lzenohc"];
+  execFileSync("cc", ["-O2", "-o", ZENOH_PEER, sourceOf("zenoh.c"), ...library], { stdio: "inherit" });
+}
+
 async function startPeer(name, role, options) {
-  const script = fileURLToPath(new URL(`../peers/${name}.js`, import.meta.url));
-  const peer = start(process.execPath, [script, role, JSON.stringify({ ...COMMON, ...options })]);
+  const { port, warmUp, duration } = COMMON;
+  const peer =
+    name === "zenoh"
+      ? start(ZENOH_PEER, [role, options.size, port, warmUp, duration])
+      : start(process.execPath, [sourceOf(`${name}.js`), role, JSON.stringify({ ...COMMON, ...options })]);
   await peer.next(/^ready$/);
   return { ...peer, result: async () => JSON.parse((await peer.next(/^{.*/))[0]) };
 }
@@ -44,7 +59,7 @@ function combine(results, partner = {}) {
   return { ...slowest, memory: worst("memory"), loopDelay: worst("loopDelay") };
 }
 
-export async function runNode(name, role, options) {
+export async function runPeers(name, role, options) {
   const early = role === "sub" ? undefined : await startPeer(name, PARTNERS[role], options);
   const peers = await Promise.all(Array.from({ length: options.readers ?? 1 }, () => startPeer(name, role, options)));
   const partner = early ?? (await startPeer(name, PARTNERS[role], options));
@@ -61,7 +76,7 @@ export async function runNats(role, options) {
   const server = start("nats-server", ["--addr", "127.0.0.1", "--port", COMMON.port], { output: "stderr" });
   try {
     await server.next(/Server is ready/);
-    return await runNode("nats", role, options);
+    return await runPeers("nats", role, options);
   } finally {
     await server.stop();
   }
@@ -73,7 +88,7 @@ export async function runNats(role, options) {
  */
 export async function runCyclone(role, { size, readers = 1 }) {
   const ddsperf = (...args) =>
-    start("ddsperf", ["-i", COMMON.domain, ...args], { env: { CYCLONEDDS_URI: CYCLONE_ON_LOOPBACK } });
+    start(DDSPERF, ["-i", COMMON.domain, ...args], { env: { CYCLONEDDS_URI: CYCLONE_ON_LOOPBACK } });
   const sized = ["size", size];
   const peers = Array.from({ length: readers }, () => (role === "sub" ? ddsperf("sub") : ddsperf("ping", ...sized)));
   const partner = role === "sub" ? ddsperf("pub", ...sized) : ddsperf("pong");
