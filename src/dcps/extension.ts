@@ -21,11 +21,9 @@ import type { DataWriter } from "./publication/data-writer.js";
 import type { DataReader } from "./subscription/data-reader.js";
 import type { Topic } from "./topic/topic.js";
 
-// A package that only one layer needs is loaded with this, which bundlers do not follow.
+// Layers use these as the core does, so that they check arguments, wait and call handlers in the same way.
 export { addonRequire } from "../base/addon-require.js";
-// Checks of arguments, so that a layer reports a mistake as the core does.
 export { checkArgument, checkInteger, checkName, checkOptions, checkPrecondition } from "../base/checks.js";
-// Collections and waits.
 export { BoundedMap } from "../base/collections/bounded-map.js";
 export type { HeapEntry } from "../base/collections/heap.js";
 export { Queue } from "../base/collections/queue.js";
@@ -40,19 +38,15 @@ export { type RosDistro, rosDistro } from "../base/ros-distro.js";
 export { suggestion } from "../base/spelling.js";
 export { durationArgument, formatDuration, toMilliseconds } from "../base/time.js";
 export { Waiters } from "../base/waiters.js";
-// Types that are built at run time.
 export { createDynamicTypeSupport } from "../cdr/compile/dynamic-type-support.js";
 export { createTypeSupport } from "../cdr/create-type-support.js";
 export { withDefaults } from "../cdr/default-value.js";
-// The type model, from which ROS 2's type hashes are made.
 export { describeValue } from "../cdr/describe.js";
 export { opaqueTypeSupport } from "../cdr/opaque-type-support.js";
 export { allMembers, resolveAlias, type StructType, type Type } from "../cdr/type-model.js";
 export { wstringFormOf } from "../cdr/variant.js";
-// The hooks of telemetry, and the messages of the diagnostics channels.
 export type { EndpointMessage, MatchMessage, ParticipantMessage } from "../discovery/discovery-channels.js";
 export * from "../endpoint/instrumentation.js";
-// The standard's default QoS, and the reading of a participant's settings from a file.
 export { standardQos } from "../qos/entity-qos.js";
 export { fileSchema, fromFile } from "../qos/file-policies.js";
 export type { Environment } from "../qos/network-variables.js";
@@ -63,18 +57,14 @@ export { SEQUENCE_NUMBER_UNKNOWN } from "../rtps/messages/inline-qos.js";
 export { MAX_HEADER_BYTES, type SampleMetadata, sizeOfHeaders } from "../rtps/messages/sample-metadata.js";
 export type { Audience } from "../rtps/writer/cache-change.js";
 export { LAST_DOMAIN_ID } from "../transport/ports.js";
-// What discovery has found, with GUIDs, and rules on which matches a topic may have.
 export { DiscoveryView, type EndpointInfo } from "./discovery-view.js";
 export { emitError } from "./infrastructure/callbacks.js";
-// Calls of an application's code, which are isolated as those of listeners are.
 export { checkDelivered, maxWaitOf } from "./infrastructure/close-options.js";
 export { checkEventName, SafeEmitter } from "./infrastructure/emitter.js";
 export { callHandler, currentHandlerCall } from "./infrastructure/handler-calls.js";
 export { adviseOnMatch } from "./infrastructure/wait-for-matched.js";
 export { checkHeaders } from "./publication/write-params.js";
-// Request and reply.
 export * from "./service-endpoints.js";
-// The comparison of a topic's types across participants.
 export { type Assignability, TopicTypeMatcher } from "./topic/topic-type-matcher.js";
 export { explainMisreading, recordOfType, type TypeRecord } from "./topic/type-record.js";
 export type { Clock, Drainable, RunningTimer, Schedule, TimeLimit, Timer };

@@ -13,8 +13,8 @@ const participant = await factory.create_participant(0);
 const topic = participant.create_topic("T", TTypeSupport);
 
 const FEATURES = {
-  xml: () => QosProvider.load(new URL("../qos/fixtures/profiles.xml", import.meta.url)),
-  json: () => QosProvider.load(new URL("../qos/fixtures/profiles.json", import.meta.url)),
+  xml: () => QosProvider.load(new URL("../../qos/fixtures/profiles.xml", import.meta.url)),
+  json: () => QosProvider.load(new URL("../../qos/fixtures/profiles.json", import.meta.url)),
   filter: () => participant.create_contentfilteredtopic("Some", topic, "n > 1", []),
   from_json: () => TTypeSupport.from_json({ n: 1 }),
 };

@@ -3,7 +3,7 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 import { devNull } from "node:os";
 import { isMainThread, Worker } from "node:worker_threads";
-import { USERS } from "./store-users.js";
+import { USERS } from "../../store/store-users.js";
 
 const MAX_FREE = 40;
 const [user, directory, thread] = process.argv.slice(2);
