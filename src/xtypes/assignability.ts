@@ -62,7 +62,10 @@ export function firstDifference(
     peer?.side,
   ]);
   if (!byOptions.has(options)) byOptions.set(options, findDifference(types, consistency, isXcdr2, peer));
-  return byOptions.get(options);
+  const difference = byOptions.get(options);
+  if (difference?.remedy !== REMEDIES.names || consistency.ignore_member_names) return difference;
+  // Ignoring the names is no remedy if something else differs too.
+  return firstDifference(types, { ...consistency, ignore_member_names: true }, isXcdr2, peer) ?? difference;
 }
 
 function findDifference(

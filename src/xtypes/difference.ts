@@ -34,7 +34,7 @@ export class Difference extends Error {
     /** What differs, such as `extensibility`. Empty for the member as a whole. */
     private readonly aspect: string,
     private readonly values: Pair<string | number>,
-    private readonly remedy: string,
+    readonly remedy: string,
   ) {
     super();
   }

@@ -151,6 +151,11 @@ const NOT_ASSIGNABLE = {
     final("long a; float b; short c;"),
     'member "b" is long there and float here',
   ],
+  "the type of a member whose name differs too": [
+    final("long a;"),
+    final("string b;"),
+    'member "b" is long there and string here',
+  ],
   "a member deep down": [
     holding("struct N { long x; }", "sequence<N> n;"),
     holding("struct N { short x; }", "sequence<N> n;"),
