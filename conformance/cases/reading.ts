@@ -133,6 +133,17 @@ export const reading = about("reading", [
     refuses(dds.RETCODE_PRECONDITION_NOT_MET, () => other.take_next_instance_w_condition(ALL, dds.HANDLE_NIL, large));
   }),
 
+  standard(["ENT-11", "ENT-12"], "a reader with a loan cannot be deleted, alone or with its parents", async (t) => {
+    const { reader } = await filled(t, "a1");
+    const loan = reader.take_loan();
+    refuses(dds.RETCODE_PRECONDITION_NOT_MET, () => deleteReader(reader));
+    refuses(dds.RETCODE_PRECONDITION_NOT_MET, () => reader.get_subscriber().delete_contained_entities());
+    refuses(dds.RETCODE_PRECONDITION_NOT_MET, () => t.receiver.delete_contained_entities());
+    equal(inOrder(loan), "a1");
+    reader.return_loan(loan);
+    deleteReader(reader);
+  }),
+
   choice("READ-8", "results are copies, so no loan needs returning", async (t) => {
     const { reader } = await filled(t, "a1");
     const [returned, kept] = [reader.read(), reader.read()];

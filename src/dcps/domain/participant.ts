@@ -220,6 +220,7 @@ export class DomainParticipant extends Entity<listeners.DomainParticipantEvents,
   /** Deletes all of its publishers, subscribers and topics, with what they contain (DDS 1.4 §2.2.2.2.1.18). */
   delete_contained_entities(): void {
     this.checkExists();
+    for (const child of this.children) if (child instanceof Subscriber) child.checkNoLoans();
     this.destroyChildren();
   }
 

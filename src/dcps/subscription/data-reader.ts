@@ -164,7 +164,7 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
 
   /**
    * Like `take`, but long sequences and arrays of numbers are views of the library's memory, which must not be changed.
-   * They are valid until `return_loan`, the end of a `using`, or the reader's deletion. Not in the standard.
+   * They are valid until `return_loan`, the end of a `using`, or the participant's `close`. Not in the standard.
    */
   take_loan(max_samples?: MaxSamples, ...states: States): LoanedSamples<T, Key> {
     const impl = this.#enabled();
@@ -387,6 +387,11 @@ export class DataReader<T = unknown, Key = Partial<T>> extends Entity<
       onDataAvailable: this.notifier.onDataAvailable,
     };
     this.impl = new DataReaderImpl(host, this.#description.type.codec, this.#description.input, this.#qos);
+  }
+
+  /** @internal */
+  checkNoLoans(): void {
+    this.#loans.checkNone();
   }
 
   /** @internal */

@@ -28,6 +28,10 @@ export class Loans {
 
   constructor(private readonly label: string) {}
 
+  checkNone(): void {
+    checkPrecondition(this.#open.size === 0, `${this.label} has unreturned loans. Give each to its return_loan first.`);
+  }
+
   checkRoom(): void {
     if (this.#open.size < MAX_LOANS && this.#bytes < MAX_LOANED_BYTES) return;
     throw new DdsError(

@@ -64,20 +64,27 @@ export class Subscriber extends Entity<SubscriberEvents, SubscriberListener> {
     return this.adopt(new DataReader(this, topic, qos, listener, mask));
   }
 
-  /** Deletes a reader, which must have no conditions left (DDS 1.4 §2.2.2.5.2.6). */
+  /** Deletes a reader, which must have no conditions or loans left (DDS 1.4 §2.2.2.5.2.6). */
   delete_datareader<T, Key>(reader: DataReader<T, Key>): void {
     this.checkChild(reader, DataReader);
     checkPrecondition(
       reader.conditions.size === 0,
       `${reader.label} has conditions. Call its delete_contained_entities first.`,
     );
+    reader.checkNoLoans();
     reader.destroy();
   }
 
   /** Deletes all of this subscriber's readers, with their conditions (DDS 1.4 §2.2.2.5.2.14). */
   delete_contained_entities(): void {
     this.checkExists();
+    this.checkNoLoans();
     this.destroyChildren();
+  }
+
+  /** @internal */
+  checkNoLoans(): void {
+    for (const reader of this.#readers()) reader.checkNoLoans();
   }
 
   /** On the built-in subscriber, the reader of a built-in topic (DDS 1.4 §2.2.5). */
