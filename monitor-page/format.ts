@@ -13,8 +13,8 @@ export function formatBandwidth(bytesPerSecond: number): string {
   return `${THREE_DIGITS.format(bytesPerSecond / 1000 ** power)} ${BYTE_UNITS[power]}/s`;
 }
 
-export function plural(count: number, one: string, many = `${one}s`): string {
-  return `${count} ${count === 1 ? one : many}`;
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** Whether each word of `search` is in one of the texts, in any letter case. */

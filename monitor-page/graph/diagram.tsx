@@ -1,28 +1,22 @@
-import { select } from "d3-selection";
-import { zoom, zoomIdentity } from "d3-zoom";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import { useSize } from "../use-size.js";
-import { arrowPath, fitOf, labelOf, withRoomForLabel } from "./drawing.js";
+import { fitOf, labelOf, withRoomForLabel } from "./drawing.js";
+import { Edges } from "./edges.js";
 import { type Graph, type GraphNode, surroundingsOf } from "./graph.js";
 import { useLayout } from "./use-layout.js";
+import { useZoom } from "./use-zoom.js";
 
-const EDGE_STATES = ["ok", "mismatch", "not alive", "lost"] as const;
 const ARROW_KEYS: Record<string, number> = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
 /** With more nodes than this on the screen, they are drawn small and a healthy topic gets no label. */
-const CROWD = 70;
+const MAX_UNCROWDED_NODES = 70;
 
 /** `isOverview` is for the graph that is shown until the user chooses another. */
 export function Diagram({ graph, isOverview }: { graph: Graph; isOverview: boolean }) {
   const frame = useRef<HTMLDivElement>(null);
   const size = useSize(frame);
   const { layout, rearrange } = useLayout(graph, isOverview);
-  const [transform, setTransform] = useState(zoomIdentity);
+  const { transform, zoomBy, resetZoom } = useZoom(frame);
   const [pointedAt, setPointedAt] = useState<string>();
-  const zoomer = useMemo(() => zoom<HTMLDivElement, unknown>().scaleExtent([0.5, 30]), []);
-  const zoomed = () => select(frame.current as HTMLDivElement);
-
-  useEffect(() => void zoomed().call(zoomer.on("zoom", (event) => setTransform(event.transform))), []);
-
   const fit = useMemo(() => fitOf(layout, size), [layout, size]);
   const nodes = graph.nodes.flatMap((node) => {
     const position = size.width > 0 && layout.positions.get(node.id);
@@ -32,20 +26,12 @@ export function Diagram({ graph, isOverview }: { graph: Graph; isOverview: boole
   });
   const byId = new Map(nodes.map((node) => [node.id, node]));
   const onScreen = nodes.filter(({ x, y }) => x > 0 && y > 0 && x < size.width && y < size.height);
-  const isCrowded = onScreen.length > CROWD;
+  const isCrowded = onScreen.length > MAX_UNCROWDED_NODES;
   const radius = isCrowded ? 3.5 : 8;
   const near = pointedAt && byId.has(pointedAt) ? surroundingsOf(graph, pointedAt, 1) : undefined;
   const rankOf = ({ id, kind, state }: GraphNode) =>
     [id === pointedAt, near?.has(id), state !== "ok", kind === "participant", !isCrowded, true].findIndex(Boolean);
   const labelled = withRoomForLabel(onScreen.filter((node) => rankOf(node) < 5).sort((a, b) => rankOf(a) - rankOf(b)));
-  const pathOf = (edges: Graph["edges"]) =>
-    edges
-      .map(({ source, target }) => {
-        const [from, to] = [byId.get(source), byId.get(target)];
-        return from && to ? arrowPath(from, to, radius * 1.6) : "";
-      })
-      .join("");
-
   /** The graph is one stop for the Tab key, and the arrow keys go from node to node. */
   const onKeyDown = (event: KeyboardEvent) => {
     const links = [...(frame.current?.querySelectorAll("a") ?? [])];
@@ -60,20 +46,7 @@ export function Diagram({ graph, isOverview }: { graph: Graph; isOverview: boole
     <div class="card diagram">
       <div class="frame" ref={frame}>
         <svg class={isCrowded ? "crowded" : undefined} aria-label="Participants and topics" onKeyDown={onKeyDown}>
-          {EDGE_STATES.map((state) => (
-            <path
-              key={state}
-              class="edge"
-              data-state={state}
-              d={pathOf(graph.edges.filter((it) => it.state === state))}
-            />
-          ))}
-          <path
-            class="edge near"
-            d={pathOf(
-              graph.edges.filter((it) => it.state === "ok" && [it.source, it.target].includes(pointedAt ?? "")),
-            )}
-          />
+          <Edges edges={graph.edges} positions={byId} gap={radius * 1.6} pointedAt={pointedAt} />
           {onScreen.map((node) => (
             <a
               key={node.id}
@@ -105,13 +78,13 @@ export function Diagram({ graph, isOverview }: { graph: Graph; isOverview: boole
         <span class="muted">
           {isCrowded ? "Zoom, search or choose a participant to see more names." : "Arrows follow the data."}
         </span>
-        <button type="button" aria-label="Zoom in" onClick={() => zoomer.scaleBy(zoomed(), 1.5)}>
+        <button type="button" aria-label="Zoom in" onClick={() => zoomBy(1.5)}>
           +
         </button>
-        <button type="button" aria-label="Zoom out" onClick={() => zoomer.scaleBy(zoomed(), 1 / 1.5)}>
+        <button type="button" aria-label="Zoom out" onClick={() => zoomBy(1 / 1.5)}>
           −
         </button>
-        <button type="button" onClick={() => zoomer.transform(zoomed(), zoomIdentity)}>
+        <button type="button" onClick={resetZoom}>
           Fit
         </button>
         <button type="button" onClick={rearrange}>

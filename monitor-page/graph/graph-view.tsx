@@ -1,13 +1,13 @@
 import { useMemo } from "preact/hooks";
 import { matches } from "../format.js";
-import { Badge, Card, Events, InternalSwitch, Mismatches, Search, Switch, TopicLink } from "../parts.js";
-import type { DomainView, EndpointView, LogEntry, ParticipantView } from "../protocol.js";
+import { InternalSwitch, Search, Switch } from "../parts.js";
+import type { DomainView, LogEntry, ParticipantView } from "../protocol.js";
 import { participantLink, type Route } from "../route.js";
-import { listedTopics, troublesOf } from "../topics.js";
+import { listedTopics } from "../topics.js";
 import { Diagram } from "./diagram.js";
 import { foldTopics, type Graph, graphOf, subgraphOf, surroundingsOf } from "./graph.js";
+import { Overview, ParticipantCard } from "./side-cards.js";
 
-const RECENT_EVENTS = 6;
 /** With more topics than this, the whole domain is drawn as who talks to whom. */
 const MAX_UNFOLDED_TOPICS = 60;
 
@@ -52,80 +52,4 @@ export function GraphView({ route, domain, log }: { route: Route; domain: Domain
       </div>
     );
   }, [route, domain, log]);
-}
-
-function Overview({ domain, log }: { domain: DomainView; log: LogEntry[] }) {
-  const { mismatchCount, problems, participants } = domain;
-  return (
-    <>
-      {problems.length > 0 && (
-        <Card title="Network problems">
-          {problems.map((problem) => (
-            <p key={problem}>{problem}</p>
-          ))}
-        </Card>
-      )}
-      <Card title={`Mismatches (${mismatchCount})`}>
-        {mismatchCount > 0 ? <Mismatches {...domain} /> : <p class="note">No writer is kept from a reader.</p>}
-      </Card>
-      <Card title="Recent events">
-        <Events entries={log} count={RECENT_EVENTS} />
-      </Card>
-      <Card title="Participants">
-        <ul class="list">
-          {participants.map(({ id, label, vendor, isLost }) => (
-            <li key={id}>
-              <a class="name" href={participantLink(id)}>
-                {label}
-              </a>
-              {isLost ? <Badge state="lost" /> : <span class="muted">{vendor}</span>}
-            </li>
-          ))}
-        </ul>
-      </Card>
-    </>
-  );
-}
-
-function ParticipantCard({ participant, domain }: { participant: ParticipantView; domain: DomainView }) {
-  const { id, label, vendor, address, nodes, isLost } = participant;
-  const facts = { Vendor: vendor, Link: address, "GUID prefix": id, "ROS 2 nodes": nodes.join(", ") };
-  const mismatches = domain.mismatches.filter((it) => it.participants.includes(id));
-  const topicsWith = (role: EndpointView["role"]) => {
-    const items = domain.topics.flatMap((topic) => {
-      const own = topic.endpoints.filter((it) => it.participant === id && it.role === role);
-      const [trouble] = troublesOf(own);
-      if (own.length === 0) return [];
-      return (
-        <li key={topic.id}>
-          <TopicLink topic={topic} />
-          {trouble && <Badge state={trouble} />}
-        </li>
-      );
-    });
-    return items.length > 0 ? <ul class="list">{items}</ul> : <p class="note">No topic.</p>;
-  };
-  return (
-    <>
-      <Card title={label} tools={isLost && <Badge state="lost" />}>
-        <ul class="list">
-          {Object.entries(facts)
-            .filter(([, value]) => value)
-            .map(([name, value]) => (
-              <li key={name}>
-                <span class="muted">{name}</span>
-                <bdi>{value}</bdi>
-              </li>
-            ))}
-        </ul>
-      </Card>
-      {mismatches.length > 0 && (
-        <Card title="Mismatches">
-          <Mismatches mismatches={mismatches} mismatchCount={mismatches.length} />
-        </Card>
-      )}
-      <Card title="Writes">{topicsWith("writer")}</Card>
-      <Card title="Reads">{topicsWith("reader")}</Card>
-    </>
-  );
 }

@@ -7,7 +7,7 @@ import {
   forceY,
   type SimulationNodeDatum,
 } from "d3-force";
-import type { Graph } from "./graph.js";
+import type { Graph, GraphEdge } from "./graph.js";
 
 const TICKS = 200;
 /** The layout runs in slices of this length, between which the page answers its user. */
@@ -40,7 +40,7 @@ export async function layOut(graph: Graph, earlier: Layout, signal: AbortSignal)
     return known && !(known.isLoose && flow.has(id)) ? { id, fx: known.x, fy: known.y } : { id };
   });
   if (nodes.every(({ fx }) => fx !== undefined)) return earlier;
-  const links = forceLink<(typeof nodes)[number], Graph["edges"][number]>(graph.edges.map((edge) => ({ ...edge })));
+  const links = forceLink<(typeof nodes)[number], GraphEdge>(graph.edges.map((edge) => ({ ...edge })));
   const simulation = forceSimulation(nodes)
     .stop()
     .alphaDecay(1 - 0.001 ** (1 / TICKS))

@@ -1,9 +1,9 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { formatExactTime } from "../format.js";
-import { Badge, Card } from "../parts.js";
+import { Card } from "../parts.js";
 import type { TopicData } from "../protocol.js";
 import { setParameter } from "../route.js";
 import { Chart } from "./chart.js";
+import { Instances, Members, Samples } from "./data-tables.js";
 
 interface Props {
   readonly data: TopicData;
@@ -35,8 +35,6 @@ export function DataCards(live: Props) {
   };
 
   if (isEmpty) return <p class="card wide note">No sample has arrived since this topic was opened.</p>;
-  const series = data.plot?.series ?? [];
-  const hasOnlyGaps = series.length > 0 && series.every(({ values }) => values.every((value) => value === null));
   const tools = (
     <>
       <label>
@@ -67,17 +65,7 @@ export function DataCards(live: Props) {
   return (
     <>
       <Card title={paused ? "Plot (paused)" : "Plot"} tools={tools}>
-        {data.plot && series.length > 0 ? (
-          <Chart plot={data.plot} time={time} />
-        ) : (
-          <p class="note chart">
-            {member
-              ? `Waiting for a sample${instance && " of the chosen instance"} with a number in ${member}.`
-              : "Name a numeric member to plot it."}
-          </p>
-        )}
-        {hasOnlyGaps && <p class="note">Every value so far is NaN or infinite.</p>}
-        {data.plot?.hasMoreSeries && <p class="note">Only these instances are plotted. Choose any other below.</p>}
+        <PlotOrNote plot={data.plot} time={time} member={member} instance={instance} />
       </Card>
       <Card title="Newest sample">
         <Members members={data.members} plotted={member} onChoose={(path) => choose("member", path)} />
@@ -92,98 +80,23 @@ export function DataCards(live: Props) {
   );
 }
 
-interface ChoiceProps {
-  readonly plotted: string;
-  onChoose(choice: string): void;
-}
-
-function Members({ members, plotted, onChoose }: Pick<TopicData, "members"> & ChoiceProps) {
-  if (members.length === 0) return <p class="note">None yet.</p>;
+function PlotOrNote(props: { plot: TopicData["plot"]; time: number; member: string; instance: string }) {
+  const { plot, time, member, instance } = props;
+  const series = plot?.series ?? [];
+  const hasOnlyGaps = series.length > 0 && series.every(({ values }) => values.every((value) => value === null));
   return (
-    <div class="bounded">
-      <table class="data">
-        <tbody>
-          {members.map(({ path, text, isNumeric }) => (
-            <tr key={path}>
-              <th scope="row">
-                {isNumeric ? (
-                  <button type="button" title="Plot it" aria-pressed={path === plotted} onClick={() => onChoose(path)}>
-                    {path}
-                  </button>
-                ) : (
-                  path
-                )}
-              </th>
-              <td>{text}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-    </div>
-  );
-}
-
-function Samples({ samples }: Pick<TopicData, "samples">) {
-  if (samples.length === 0) return <p class="note">None yet.</p>;
-  return (
-    <div class="bounded">
-      <table class="data">
-        <thead>
-          <tr>
-            <th class="time">Received</th>
-            <th>Sample</th>
-          </tr>
-        </thead>
-        <tbody>
-          {samples.map(({ time, writer, text }, index) => (
-            <tr key={index} title={`From ${writer}`}>
-              <td class="muted time">{formatExactTime(time)}</td>
-              <td>{text}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-    </div>
-  );
-}
-
-function Instances({ instances, plotted, onChoose }: Pick<TopicData, "instances"> & ChoiceProps) {
-  return (
-    <div class="bounded">
-      <table class="data">
-        <thead>
-          <tr>
-            <th>Key</th>
-            <th>State</th>
-            <th class="number">Samples</th>
-            <th class="time">Changed</th>
-          </tr>
-        </thead>
-        <tbody>
-          {instances.map(({ id, key, state, samples, time }) => {
-            const isPlotted = id === plotted;
-            return (
-              <tr key={id}>
-                <td>
-                  <button
-                    type="button"
-                    title="Plot only this"
-                    aria-pressed={isPlotted}
-                    onClick={() => onChoose(isPlotted ? "" : id)}
-                  >
-                    {key || "(no key)"}
-                  </button>
-                </td>
-                <td>
-                  <Badge state={state} />
-                </td>
-                <td class="number">{samples}</td>
-                <td class="muted time">{formatExactTime(time)}</td>
-              </tr>
-            );
-          })}
-        </tbody>
-      </table>
-    </div>
+    <>
+      {plot && series.length > 0 ? (
+        <Chart plot={plot} time={time} />
+      ) : (
+        <p class="note chart">
+          {member
+            ? `Waiting for a sample${instance && " of the chosen instance"} with a number in ${member}.`
+            : "Name a numeric member to plot it."}
+        </p>
+      )}
+      {hasOnlyGaps && <p class="note">Every value so far is NaN or infinite.</p>}
+      {plot?.hasMoreSeries && <p class="note">Only these instances are plotted. Choose any other below.</p>}
+    </>
   );
 }
