@@ -1,4 +1,5 @@
-import { DdsError, milliseconds, RETCODE_TIMEOUT } from "../../src/index.js";
+import { inTime } from "../../src/base/in-time.js";
+import { milliseconds } from "../../src/index.js";
 import { SimulatedNetwork } from "../../src/testing/index.js";
 import type { Backend, BackendOptions } from "./backend.js";
 
@@ -10,14 +11,9 @@ export function simulatedBackend({ jitter = 0 }: BackendOptions): Backend {
     factory: network.factory,
     now: () => network.now,
     async run(condition, limit) {
-      try {
-        await network.run_until(() => isClosed || condition(), milliseconds(limit));
-        if (isClosed) throw new Error("The case has ended.");
-        return true;
-      } catch (error) {
-        if (error instanceof DdsError && error.code === RETCODE_TIMEOUT) return false;
-        throw error;
-      }
+      const isMet = await inTime(network.run_until(() => isClosed || condition(), milliseconds(limit)));
+      if (isMet && isClosed) throw new Error("The case has ended.");
+      return isMet;
     },
     idOf: (participant) => network.id_of(participant),
     intercept: (drops) => network.drop_all(drops),

@@ -27,8 +27,8 @@ function isHeldUp(reader: Pick<Reader, "wait_for_historical_data">, cause: strin
   return timesOutWith(cause, reader.wait_for_historical_data(wait));
 }
 
-async function newReader(t: CaseContext, readerQos = qos.transientLocal): Promise<Reader> {
-  return t.reader(readerQos, (await t.participant()).create_subscriber());
+async function newReader(t: CaseContext): Promise<Reader> {
+  return t.reader(qos.transientLocal, (await t.participant()).create_subscriber());
 }
 
 export const writersHistory = about("durability", [

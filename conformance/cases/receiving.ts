@@ -24,14 +24,12 @@ import {
   writeAndLose,
 } from "../harness/index.js";
 import { block, counts, limitedSubscriber, narrowTopic, series, writePadded } from "../harness/losses.js";
+import { warningsAbout } from "../harness/warnings.js";
 
 /** Collects the warnings about a topic. Warnings go to the whole process, so the topic's name is the case's own. */
 function watchWarnings(t: CaseContext) {
   const topicName = `Watched${t.domain}`;
-  const messages: string[] = [];
-  const note = ({ message }: Error) => void (message.includes(`"${topicName}"`) && messages.push(message));
-  process.on("warning", note);
-  t.defer(() => process.off("warning", note));
+  const messages = warningsAbout(t, topicName);
   /** Expects one warning for each phrase, and no other. */
   async function warned(...phrases: string[]): Promise<void> {
     await setImmediate();

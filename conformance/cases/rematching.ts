@@ -55,6 +55,8 @@ function takesData(reader: Reader, expected: string): void {
   );
 }
 
+const shortLeased = (t: CaseContext) => t.participant(qos.participantLease(SHORT_LEASE_MS));
+
 export const rematching = about("reliability", [
   choice("REL-6", "a writer that returns after its lease repeats nothing", async (t) => {
     const { writer, reader, silence } = await fragilePair(t, qos.transientLocal, qos.transientLocal);
@@ -71,9 +73,8 @@ export const rematching = about("reliability", [
   }),
 
   choice(["REL-6", "STAT-6"], "what a writer has replaced while it was out of reach counts as lost", async (t) => {
-    const fragile = () => t.participant(qos.participantLease(SHORT_LEASE_MS));
-    const writer = t.writer({ ...qos.transientLocal, ...qos.keepLast(1) }, (await fragile()).create_publisher());
-    const reader = t.reader(qos.transientLocal, (await fragile()).create_subscriber());
+    const writer = t.writer({ ...qos.transientLocal, ...qos.keepLast(1) }, (await shortLeased(t)).create_publisher());
+    const reader = t.reader(qos.transientLocal, (await shortLeased(t)).create_subscriber());
     await t.matched(writer, reader);
     await send(writer, "a0");
     const restore = t.cut(writer.get_publisher().get_participant());
@@ -257,9 +258,8 @@ export const endedMatches = about("liveliness", [
     ["STATE-6", "REL-6"],
     "a writer that returns revives its instances only once the reader has caught up",
     async (t) => {
-      const fragile = () => t.participant(qos.participantLease(SHORT_LEASE_MS));
-      const writer = t.writer(qos.transientLocal, (await fragile()).create_publisher());
-      const reader = t.reader(qos.transientLocal, (await fragile()).create_subscriber());
+      const writer = t.writer(qos.transientLocal, (await shortLeased(t)).create_publisher());
+      const reader = t.reader(qos.transientLocal, (await shortLeased(t)).create_subscriber());
       await t.matched(writer, reader);
       await send(writer, "a1");
       const restore = t.cut(writer.get_publisher().get_participant());

@@ -44,6 +44,8 @@ async function servedFromAfar(t: CaseContext, writerQos = depths(1, 1)) {
   return { service, writer, ...late };
 }
 
+const exclusive = (strength: number) => ({ ...depths(2, 2), ...qos.exclusive, ...qos.strength(strength) });
+
 export const servedInstances = about("durability_service", [
   choice(
     "DUR-9",
@@ -64,7 +66,6 @@ export const servedInstances = about("durability_service", [
 
   choice("DUR-9", "the samples of a writer that is gone are first seen as NOT_ALIVE_NO_WRITERS", async (t) => {
     await startService(t);
-    const exclusive = (strength: number) => ({ ...depths(2, 2), ...qos.exclusive, ...qos.strength(strength) });
     await leave(t, exclusive(9), "a1 b1");
     await leave(t, exclusive(5), "a2");
     await leave(t, exclusive(7), "b2");
@@ -167,7 +168,6 @@ export const servedInstances = about("durability_service", [
     "a stored sample of a strong writer that is gone follows that of a weak one that is alive",
     async (t) => {
       await startService(t);
-      const exclusive = (strength: number) => ({ ...depths(2, 2), ...qos.exclusive, ...qos.strength(strength) });
       await send((await source(t, exclusive(1))).writer, "a1");
       await leave(t, exclusive(9), "a2");
       await hasHistory((await lateReader(t, { reader: qos.exclusive })).reader, "a1 a2");

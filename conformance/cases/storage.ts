@@ -4,7 +4,6 @@ import {
   about,
   between,
   builtinReader,
-  type CaseContext,
   choice,
   deleteWriter,
   ensure,
@@ -22,20 +21,12 @@ import {
 } from "../harness/index.js";
 import { closesWith, failsWith, labelled, limitedPublisher } from "../harness/outcomes.js";
 import { deleteWriters, scratchDirectory, served, startService, waitsBecause } from "../harness/services.js";
+import { warningsAbout } from "../harness/warnings.js";
 
 const NO_SERVICE = "There is no durability service in the domain. Run `dcps durability`.";
 const NO_SERVICE_FOR_DISK = "There is no durability service in the domain. Run `dcps durability --dir DIR`.";
 const NO_DIRECTORY = "has no directory, and so keeps no PERSISTENT data. Run `dcps durability --dir DIR`.";
 const keptAll = { ...qos.transient, durability_service: { history_kind: dds.KEEP_ALL_HISTORY_QOS } } as const;
-
-/** Collects the library's warnings about a topic. */
-function warningsAbout(t: CaseContext, topicName: string): string[] {
-  const messages: string[] = [];
-  const listener = ({ message }: Error) => void (message.includes(`"${topicName}"`) && messages.push(message));
-  process.on("warning", listener);
-  t.defer(() => process.off("warning", listener));
-  return messages;
-}
 
 export const storage = about("storage", [
   ...[

@@ -19,7 +19,8 @@ const HEADER_BYTES = 20;
 const VENDOR_ID_START = 6;
 const PREFIX_START = 8;
 /** Offsets within a DATA submessage. */
-export const [OCTETS_TO_INLINE_QOS, WRITER_KIND, LOW_SN, INLINE_QOS] = [6, 15, 20, 24];
+export const [WRITER_KIND, LOW_SN] = [15, 20];
+const [OCTETS_TO_INLINE_QOS, INLINE_QOS] = [6, 24];
 const FIRST_BUILTIN_KIND = 0xc0;
 const HAS_INLINE_QOS = 0x02;
 const HAS_KEY = 0x08;

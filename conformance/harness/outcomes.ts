@@ -40,19 +40,18 @@ export async function fullPair(
   writerQos: WriterQos = {},
   readerQos: ReaderQos = {},
   publisher = t.publisher(),
-  subscriber = t.subscriber(),
 ): Promise<{ writer: Writer; reader: Reader }> {
   const writer = t.writer(writerQos, publisher);
-  const reader = t.reader({ ...qos.limits({ max_samples: 1 }), ...readerQos }, subscriber);
+  const reader = t.reader({ ...qos.limits({ max_samples: 1 }), ...readerQos });
   await t.matched(writer, reader);
   await send(writer, "z0");
   return { writer, reader };
 }
 
 /** A reader on a participant of its own, whose lease ends soon after it is cut off. */
-export async function remoteReader(t: CaseContext, readerQos: ReaderQos = {}, subscriberQos: SubscriberQos = {}) {
+export async function remoteReader(t: CaseContext, readerQos: ReaderQos = {}) {
   const participant = await t.participant(qos.participantLease(SHORT_LEASE_MS));
-  return t.reader(readerQos, participant.create_subscriber(subscriberQos));
+  return t.reader(readerQos, participant.create_subscriber());
 }
 
 export function hostOf(reader: Reader): dds.DomainParticipant {

@@ -3,7 +3,7 @@ import { createConsumer, createProducer } from "dcps/delivery";
 import { SimulatedNetwork } from "dcps/testing";
 import { join } from "../support/simulation.js";
 
-export const KEYS = 40;
+const KEYS = 40;
 export const message = (seq) => ({ id: seq % KEYS, seq });
 export const seqsOf = (records) => records.map(({ seq }) => seq);
 export const sortedSeqsOf = (records) => seqsOf(records).sort((a, b) => a - b);

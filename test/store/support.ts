@@ -11,7 +11,7 @@ export function scratchDirectory() {
   return directory;
 }
 
-export function startWorkers(user, directory, ending, delays) {
+function startWorkers(user, directory, ending, delays) {
   return startProgram([`${ROOT}test/store/in-worker.js`, user, directory, ending, ...delays]);
 }
 
