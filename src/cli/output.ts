@@ -1,11 +1,6 @@
 import { once } from "node:events";
 import { escapeControls } from "../base/escape.js";
 
-/** Turns `BEST_EFFORT_RELIABILITY_QOS` into `BEST_EFFORT`. */
-export function shortKindName(kind: string): string {
-  return kind.replace(/_[A-Z]+_(QOS|REPRESENTATION)$/, "");
-}
-
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

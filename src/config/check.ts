@@ -29,11 +29,12 @@ const loadAjv = lazyLoad("the checker of settings", (): Ajv => {
   return new library.Ajv({ ...AJV_OPTIONS, code: { optimize: false } });
 });
 
-/** Checks `value`, whose own path is `root`. Each schema object is compiled once, when it is first used. */
-export function findValidationError(schema: Schema, value: unknown, root: Path = []): ValidationError | undefined {
-  return runValidator(loadAjv().compile(schema), value, root);
+/** Each schema object is compiled once, when it is first used. */
+export function findValidationError(schema: Schema, value: unknown): ValidationError | undefined {
+  return runValidator(loadAjv().compile(schema), value, []);
 }
 
+/** Checks `value`, whose own path is `root`. */
 export function runValidator(validate: Validator, value: unknown, root: Path): ValidationError | undefined {
   // The last error is used, because an `anyOf` reports its branches first, and only its own schema has a title.
   const error = validate(value) ? undefined : validate.errors?.at(-1);

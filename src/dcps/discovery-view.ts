@@ -8,11 +8,10 @@ import { isObserver } from "../discovery/observers.js";
 import type { ParticipantProxy } from "../discovery/spdp/participant-proxy.js";
 import type { DomainParticipant } from "./domain/participant.js";
 
-/** What a writer or reader has announced. Unlike the built-in topics, it gives the GUID. */
+/** What a writer or reader has announced. */
 export interface EndpointInfo {
   readonly role: "writer" | "reader";
   readonly handle: InstanceHandle_t;
-  readonly guid: string;
   /** The GUID prefix of its participant. */
   readonly prefix: string;
   readonly isLocal: boolean;
@@ -87,11 +86,10 @@ export class DiscoveryView {
   }
 
   #infoOf({ role, handle, peer, data }: Endpoint<"writer" | "reader">): EndpointInfo {
-    const { guid, topicName, typeName, qos } = data;
+    const { topicName, typeName, qos } = data;
     return {
       role,
       handle,
-      guid,
       prefix: peer.prefix,
       isLocal: peer === this.#discovery.self,
       isObserver: isObserver(data),

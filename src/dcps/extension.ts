@@ -1,6 +1,6 @@
-// The one interface between the core and the layers that are built on it: the bus, delivery, ROS and telemetry. A
-// layer uses the public API wherever it can. Whatever else it needs is declared here, and is not part of the package's
-// API.
+// The one interface between the core and the layers that are built on it: the bus, delivery, request and reply, ROS and
+// telemetry. A layer uses the public API wherever it can. Whatever else it needs is declared here, and is not part of
+// the package's API.
 
 import type { Clock } from "../base/clock.js";
 import { DdsError, RETCODE_ALREADY_DELETED } from "../base/errors.js";
@@ -36,12 +36,13 @@ export { onAbort } from "../base/on-abort.js";
 export { nextTick, queueMicrotask } from "../base/real-timers.js";
 export { type RosDistro, rosDistro } from "../base/ros-distro.js";
 export { suggestion } from "../base/spelling.js";
-export { durationArgument, formatDuration, toMilliseconds } from "../base/time.js";
+export { compareDurations, durationArgument, formatDuration, toMilliseconds } from "../base/time.js";
 export { Waiters } from "../base/waiters.js";
 export { createDynamicTypeSupport } from "../cdr/compile/dynamic-type-support.js";
 export { createTypeSupport } from "../cdr/create-type-support.js";
 export { withDefaults } from "../cdr/default-value.js";
 export { describeValue } from "../cdr/describe.js";
+export { HEADER_SIZE as ENCAPSULATION_BYTES } from "../cdr/encapsulation.js";
 export { opaqueTypeSupport } from "../cdr/opaque-type-support.js";
 export { allMembers, resolveAlias, type StructType, type Type } from "../cdr/type-model.js";
 export { wstringFormOf } from "../cdr/variant.js";
@@ -54,7 +55,7 @@ export { POLICY_SCHEMAS } from "../qos/policy-schemas.js";
 export { initialQos, resolveQos } from "../qos/resolve.js";
 export { prefixOf } from "../rtps/messages/guid.js";
 export { SEQUENCE_NUMBER_UNKNOWN } from "../rtps/messages/inline-qos.js";
-export { MAX_HEADER_BYTES, type SampleMetadata, sizeOfHeaders } from "../rtps/messages/sample-metadata.js";
+export { MAX_HEADER_BYTES, sizeOfHeaders } from "../rtps/messages/sample-metadata.js";
 export type { Audience } from "../rtps/writer/cache-change.js";
 export { LAST_DOMAIN_ID } from "../transport/ports.js";
 export { DiscoveryView, type EndpointInfo } from "./discovery-view.js";
@@ -67,7 +68,7 @@ export { checkHeaders } from "./publication/write-params.js";
 export * from "./service-endpoints.js";
 export { type Assignability, TopicTypeMatcher } from "./topic/topic-type-matcher.js";
 export { explainMisreading, recordOfType, type TypeRecord } from "./topic/type-record.js";
-export type { Clock, Drainable, RunningTimer, Schedule, TimeLimit, Timer };
+export type { Drainable, RunningTimer, Schedule, TimeLimit, Timer };
 
 /**
  * What one participant offers a layer. Times are in milliseconds on the participant's clock, which may be simulated.

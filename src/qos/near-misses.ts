@@ -1,11 +1,13 @@
 // A profile file may hold other vendors' extensions, which are skipped. Skipping a mistyped standard setting would
 // silently leave its default in force, so these rules tell the two apart.
+
 import { isMisspelling, simplify } from "../base/spelling.js";
 import type { Path } from "../config/check.js";
 import type { Schema } from "../config/schema.js";
 import type { Tree } from "../config/tree.js";
 import type { PolicyName } from "./entity-qos.js";
 import { POLICY_SCHEMAS } from "./policy-schemas.js";
+import { shortKindName } from "./short-kind-name.js";
 
 /** Extensions of RTI Connext and OpenSplice that resemble a standard name, or hold standard policies. */
 const EXTENSIONS = new Set([
@@ -94,8 +96,7 @@ function textsIn({ value, items = [], fields = [] }: Tree): unknown[] {
 
 /** Whether `text` is one of `kinds`, in full or shortened as RELIABLE is for RELIABLE_RELIABILITY_QOS. */
 function namesKind(text: unknown, kinds: readonly string[]): boolean {
-  const shorten = (kind: string) => kind.replace(/_[A-Z]+_(QOS|REPRESENTATION)$/, "");
-  return kinds.some((kind) => [kind, shorten(kind)].some((form) => simplify(form) === normalize(text)));
+  return kinds.some((kind) => [kind, shortKindName(kind)].some((form) => simplify(form) === normalize(text)));
 }
 
 function normalize(text: unknown): string | undefined {

@@ -41,7 +41,7 @@ export async function createNode(name: string, options: NodeOptions = {}): Promi
   try {
     participant.enable();
     const node = new Node(participant, nodeName, types);
-    await node.meetPeers();
+    await node.discoverPeers();
     return node;
   } catch (error) {
     await participant.close({ max_wait: DURATION_ZERO });

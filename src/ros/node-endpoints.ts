@@ -2,7 +2,7 @@ import { ignoreDeleted, servicesOf, setUsage } from "../dcps/extension.js";
 import type { DataReader, DataWriter, DomainParticipant, Publisher, Subscriber, Topic } from "../index.js";
 import type { EndpointQos } from "./profiles.js";
 import type { MessageType } from "./types/index.js";
-import { userData } from "./user-data.js";
+import { userDataWithHash } from "./user-data.js";
 
 /** Creates the writers and readers of one node as ROS 2 expects them, and keeps the lists that the graph shows. */
 export class NodeEndpoints {
@@ -14,7 +14,7 @@ export class NodeEndpoints {
   /** `onChange` is called whenever an endpoint has been created or deleted. */
   constructor(
     readonly participant: DomainParticipant,
-    private readonly onChange: () => void = () => {},
+    private readonly onChange: () => void,
   ) {
     this.#publisher = participant.create_publisher();
     this.#subscriber = participant.create_subscriber();
@@ -22,12 +22,12 @@ export class NodeEndpoints {
 
   createWriter<T>(topicName: string, type: MessageType<T>, qos: EndpointQos): DataWriter<T> {
     const topic = this.participant.create_topic(topicName, type.support);
-    const writer = this.#publisher.create_datawriter(topic, { ...qos, user_data: userData(`typehash=${type.hash};`) });
+    const writer = this.#publisher.create_datawriter(topic, { ...qos, user_data: userDataWithHash(type.hash) });
     writer.on("offered_incompatible_qos", (_, { explanation }) =>
       this.#warnOfQos("subscription", topicName, explanation),
     );
     // The status of an action lists all its goals, and so belongs to the trace of none.
-    setUsage(writer, { name: rosNameOf(topicName), isTraced: !topicName.endsWith("/_action/status") });
+    setUsage(writer, { name: withoutTopicPrefix(topicName), isTraced: !topicName.endsWith("/_action/status") });
     this.writers.add(writer as DataWriter);
     this.onChange();
     return writer;
@@ -35,11 +35,11 @@ export class NodeEndpoints {
 
   createReader<T>(topicName: string, type: MessageType<T>, qos: EndpointQos): DataReader<T> {
     const topic = this.participant.create_topic(topicName, type.support);
-    const reader = this.#subscriber.create_datareader(topic, { ...qos, user_data: userData(`typehash=${type.hash};`) });
+    const reader = this.#subscriber.create_datareader(topic, { ...qos, user_data: userDataWithHash(type.hash) });
     reader.on("requested_incompatible_qos", (_, { explanation }) =>
       this.#warnOfQos("publisher", topicName, explanation),
     );
-    setUsage(reader, { name: rosNameOf(topicName), isTraced: false });
+    setUsage(reader, { name: withoutTopicPrefix(topicName), isTraced: false });
     this.readers.add(reader as DataReader);
     this.onChange();
     return reader;
@@ -69,7 +69,7 @@ export class NodeEndpoints {
 
   /** ROS 2's own libraries warn too, since nothing else would explain the silence. */
   #warnOfQos(other: string, topicName: string, explanation: string): void {
-    const name = rosNameOf(topicName);
+    const name = withoutTopicPrefix(topicName);
     servicesOf(this.participant).warn(`No message passes to or from a ${other} of ${name}. ${explanation}`);
   }
 
@@ -87,6 +87,6 @@ export class NodeEndpoints {
   }
 }
 
-function rosNameOf(topicName: string): string {
+function withoutTopicPrefix(topicName: string): string {
   return topicName.replace(/^rt/, "");
 }

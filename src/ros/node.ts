@@ -267,7 +267,7 @@ export class Node extends SafeEmitter<NodeEvents> {
   }
 
   /** @internal Resolves once the nodes that are already running have told of themselves and their endpoints. */
-  async meetPeers(): Promise<void> {
+  async discoverPeers(): Promise<void> {
     const until = () => this.#graph.reader.isComplete;
     await this.#services.sleep(DISCOVERY_WAIT_MS);
     await this.#services.within(ANSWER_WAIT_MS, async (signal) => {

@@ -37,7 +37,7 @@ export interface ChannelSettings {
   readonly name: string;
   readonly outgoing: ServiceTopic;
   readonly incoming: ServiceTopic;
-  readonly hasListeners: boolean;
+  readonly hasPassiveReaders: boolean;
   readonly instanceName?: string | undefined;
 }
 
@@ -83,7 +83,7 @@ export class Channel {
     private readonly listener: ChannelListener,
   ) {
     this.services = servicesOf(participant);
-    this.peers = new Peers(settings.hasListeners);
+    this.peers = new Peers(settings.hasPassiveReaders);
     try {
       this.writer = this.#createWriter(settings.outgoing);
       this.reader = this.#createReader(settings.incoming);
@@ -121,7 +121,7 @@ export class Channel {
 
   /** Throws if the sample does not fit its type. */
   send(peer: Peer, { sample, related }: Outgoing, headers?: SampleHeaders): void {
-    writeTo(this.writer, peer.withListeners, sample, related || headers ? { related, headers } : undefined);
+    writeTo(this.writer, peer.withPassiveReaders, sample, related || headers ? { related, headers } : undefined);
   }
 
   /** Does nothing for a peer that would take the notice for a request or a reply. */

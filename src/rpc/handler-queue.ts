@@ -13,7 +13,7 @@ const MAX_QUEUED = 16_384;
  * Calls the handler for each request, in order of arrival. A request is active from then until `release`, and is queued
  * while `concurrency` others are. One that is cancelled in the queue is never handled.
  */
-export class HandlerRuns<Request, Reply> {
+export class HandlerQueue<Request, Reply> {
   readonly #queued = new Queue<IncomingRequest<Request, Reply>>();
   #activeCount = 0;
 

@@ -17,7 +17,7 @@ export interface ServiceTopics {
   readonly requests: ServiceTopic;
   readonly replies: ServiceTopic;
   /** Whether all readers can read the same samples, so that one which is no peer may be sent them all. */
-  readonly hasListeners: boolean;
+  readonly hasPassiveReaders: boolean;
 }
 
 export interface Outgoing {

@@ -12,8 +12,8 @@ export class Peer {
   readers: MatchedEndpoint[] = [];
   /** Its own readers. */
   readonly alone: Audience;
-  /** Its own readers, and those that only listen. */
-  readonly withListeners: Audience;
+  /** Its own readers, and the passive ones, which belong to no requester or replier. */
+  readonly withPassiveReaders: Audience;
   readonly product: string;
   readonly instanceName: string | undefined;
   /** Whether it is a requester or replier of `dcps`. No other understands a notice. */
@@ -31,7 +31,7 @@ export class Peer {
     this.instanceName = service?.instanceName;
     this.takesNotices = service !== undefined && product === "dcps";
     this.alone = { includes: (reader) => peers.idOfReader(reader) === id };
-    this.withListeners = { includes: (reader) => this.alone.includes(reader) || peers.isListener(reader) };
+    this.withPassiveReaders = { includes: (reader) => this.alone.includes(reader) || peers.isPassiveReader(reader) };
   }
 }
 
@@ -40,13 +40,13 @@ export class Peers {
   readonly #byId = new Map<string, Peer>();
   /** The id of the peer of each reader that is one of a pair. */
   readonly #pairedReaders = new Map<string, string>();
-  readonly #listeners = new Set<string>();
+  readonly #passiveReaders = new Set<string>();
 
   /**
-   * Observers, such as `dcps echo`, are sent every sample. With `hasListeners`, so is a reader whose participant has no
-   * writer on the service's other topic.
+   * A passive reader is sent every sample. An observer, such as `dcps echo`, is one. With `hasPassiveReaders`, so is a
+   * reader whose participant has no writer on the service's other topic.
    */
-  constructor(private readonly hasListeners: boolean) {}
+  constructor(private readonly hasPassiveReaders: boolean) {}
 
   get all(): Iterable<Peer> {
     return this.#byId.values();
@@ -60,15 +60,15 @@ export class Peers {
     return this.#pairedReaders.get(guid) ?? prefixOf(guid);
   }
 
-  isListener(guid: string): boolean {
-    return this.#listeners.has(guid);
+  isPassiveReader(guid: string): boolean {
+    return this.#passiveReaders.has(guid);
   }
 
   /** Takes the present matches. Returns the peers that have none left, which stay until `remove`. */
   update(writers: readonly MatchedEndpoint[], readers: readonly MatchedEndpoint[], now: number): Peer[] {
     for (const peer of this.all) [peer.writers, peer.readers] = [[], []];
     this.#pairedReaders.clear();
-    this.#listeners.clear();
+    this.#passiveReaders.clear();
     for (const writer of writers) {
       this.#peerWith(writer.service ? writer.guid : prefixOf(writer.guid), writer, now).writers.push(writer);
     }
@@ -77,7 +77,7 @@ export class Peers {
       if (service) this.#pairedReaders.set(guid, service.relatedGuid);
       const peer = isObserver ? undefined : this.#peerWith(this.idOfReader(guid), reader, now);
       peer?.readers.push(reader);
-      if (!peer || (this.hasListeners && !service && peer.writers.length === 0)) this.#listeners.add(guid);
+      if (!peer || (this.hasPassiveReaders && !service && peer.writers.length === 0)) this.#passiveReaders.add(guid);
     }
     return [...this.all].filter((peer) => peer.writers.length + peer.readers.length === 0);
   }

@@ -8,7 +8,7 @@ import {
   type SampleInfo,
 } from "../index.js";
 import { Channel } from "./channel.js";
-import { HandlerRuns, type RunHandler } from "./handler-runs.js";
+import { HandlerQueue, type RunHandler } from "./handler-queue.js";
 import { IncomingRequest } from "./incoming-request.js";
 import type { ReplierMapping } from "./mapping.js";
 import { type NoticeKind, noticeKindOf } from "./notices.js";
@@ -39,7 +39,7 @@ export interface ReplierSettings {
 export class ServiceReplier<Request, Reply> implements Drainable {
   readonly channel: Channel;
   readonly #open = new OpenRequests<Request, Reply>();
-  readonly #handlers: HandlerRuns<Request, Reply>;
+  readonly #handlers: HandlerQueue<Request, Reply>;
   readonly #replies: ReplySender<Request, Reply>;
   /** The requests whose handlers have called a `close`, and may be waiting for it. */
   readonly #callers = new Set<IncomingRequest<Request, Reply>>();
@@ -54,13 +54,13 @@ export class ServiceReplier<Request, Reply> implements Drainable {
     handler: RunHandler<Request, Reply>,
     { instance, concurrency = DEFAULT_CONCURRENCY, isClosedByOwner }: ReplierSettings = {},
   ) {
-    const { name, requests: incoming, replies: outgoing, hasListeners } = mapping;
+    const { name, requests: incoming, replies: outgoing, hasPassiveReaders } = mapping;
     const handlerFor = ({ headers }: SampleInfo) =>
       this.channel.services.instrumentation?.traceHandler({ kind: "request", name, headers }, handler) ?? handler;
-    this.#handlers = new HandlerRuns(handlerFor, concurrency, (request, outcome) => this.#onOutcome(request, outcome));
+    this.#handlers = new HandlerQueue(handlerFor, concurrency, (request, outcome) => this.#onOutcome(request, outcome));
     this.channel = new Channel(
       participant,
-      { name, outgoing, incoming, hasListeners, instanceName: instance },
+      { name, outgoing, incoming, hasPassiveReaders, instanceName: instance },
       {
         hasRoom: () => this.#handlers.hasRoom,
         onSample: (sample, info, requester) => this.#onSample(sample, info, requester),

@@ -50,7 +50,7 @@ export class ReplySender<Request, Reply> {
     this.#timer.cancel();
   }
 
-  sendError({ requester, info }: IncomingRequest<Request, Reply>, error: unknown): void {
+  #sendError({ requester, info }: IncomingRequest<Request, Reply>, error: unknown): void {
     const message = messageOf(error);
     this.channel.notify(requester, "error", info.sample_identity, message);
     if (requester.takesNotices) return;
@@ -62,10 +62,10 @@ export class ReplySender<Request, Reply> {
 
   #write(request: IncomingRequest<Request, Reply>, outcome: Outcome<Reply>): void {
     try {
-      if ("error" in outcome) this.sendError(request, outcome.error);
+      if ("error" in outcome) this.#sendError(request, outcome.error);
       else this.channel.send(request.requester, request.toSample(outcome.reply));
     } catch (error) {
-      this.sendError(request, new Error(`The handler's reply could not be sent. ${messageOf(error)}`));
+      this.#sendError(request, new Error(`The handler's reply could not be sent. ${messageOf(error)}`));
     }
     this.onSent(request);
   }

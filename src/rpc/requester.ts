@@ -58,10 +58,10 @@ export class ServiceRequester<Request, Reply> {
     private readonly mapping: RequesterMapping<Request, Reply>,
     maxOutstanding = DEFAULT_MAX_OUTSTANDING,
   ) {
-    const { name, requests: outgoing, replies: incoming, hasListeners } = mapping;
+    const { name, requests: outgoing, replies: incoming, hasPassiveReaders } = mapping;
     this.channel = new Channel(
       participant,
-      { name, outgoing, incoming, hasListeners },
+      { name, outgoing, incoming, hasPassiveReaders },
       {
         hasRoom: () => true,
         onSample: (sample, info, replier) => this.#onSample(sample, info, replier),

@@ -24,7 +24,7 @@ function topicsOf<Request, Reply>(service: Service<Request, Reply>): ServiceTopi
     checkArgument(type instanceof TypeSupport, member, type, "a TypeSupport from generated code");
     return { name: `${name}_${suffix}`, type: type as TypeSupport, blank: type.create() };
   };
-  return { name, requests: topic("Request", request), replies: topic("Reply", reply), hasListeners: true };
+  return { name, requests: topic("Request", request), replies: topic("Reply", reply), hasPassiveReaders: true };
 }
 
 export function requesterMappingOf<Request, Reply>(

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import type { Sample, TopicDescription } from "../../index.js";
+import { userDataWithHash } from "../../ros/user-data.js";
 import type { TopicType } from "../discover-type.js";
 import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { DomainSnapshot } from "../domain-snapshot.js";
 import { explainAbsence } from "../explain-absence.js";
 import { wholeNumber } from "../option-values.js";
 import { plural, printMessage } from "../output.js";
-import { userDataWithHash } from "../ros/announced-hash.js";
 import { ignoreOtherDefinitions } from "../ros/other-definitions.js";
 import { withRosEnvironment } from "../ros/ros-environment.js";
 import { meaningsOf, resolveTopicName } from "../topic-name.js";
@@ -87,7 +87,7 @@ async function printSamples(
     output.push(JSON.stringify(line));
     if (output.accepted - output.dropped >= count) countReached.abort();
   };
-  const observer = new TopicObserver(snapshot, name, source, print, ros && userDataWithHash(ros));
+  const observer = new TopicObserver(snapshot, name, source, print, ros && userDataWithHash(ros.hash));
   let reported = "";
   const reporter = setInterval(() => {
     const missed = describeMissed(output, observer);

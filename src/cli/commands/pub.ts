@@ -1,13 +1,13 @@
 import type { Command } from "commander";
 import { escapeControls } from "../../base/escape.js";
 import { seconds } from "../../index.js";
+import { userDataWithHash } from "../../ros/user-data.js";
 import { CommandFailure, EXIT_FAILURE } from "../command-failure.js";
 import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { DomainSnapshot } from "../domain-snapshot.js";
 import { explainAbsence } from "../explain-absence.js";
 import { parseSeconds } from "../option-values.js";
 import { plural, printMessage } from "../output.js";
-import { userDataWithHash } from "../ros/announced-hash.js";
 import { ignoreOtherDefinitions } from "../ros/other-definitions.js";
 import { withRosEnvironment } from "../ros/ros-environment.js";
 import { isAnnounced, resolveTopicName } from "../topic-name.js";
@@ -59,7 +59,7 @@ async function run(givenName: string, json: string | undefined, flags: Flags): P
     const name = await resolveTopicName(snapshot, givenName, givenTypes, stop);
     const { topic, type, ros } = await openTopic(snapshot, name, givenTypes, stop);
     const { group, endpoint } = qosFor(name);
-    const given = { group, endpoint: { ...(ros && { user_data: userDataWithHash(ros) }), ...endpoint } };
+    const given = { group, endpoint: { ...(ros && { user_data: userDataWithHash(ros.hash) }), ...endpoint } };
     const isArgument = json !== undefined && json !== "-";
     const samples = isArgument ? [parseSample(type, json, "the argument")] : readSamples(type, process.stdin, stop);
     const session = new PubSession(snapshot, { topic, type, given, waitSeconds: flags.wait }, stop);

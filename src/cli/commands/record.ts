@@ -83,10 +83,8 @@ async function record(
   // A recording often runs in a remote shell, whose connection may drop.
   deferHangUp(() => ended.abort());
   process.on("SIGCONT", () => recorder.unseenEndings.onContinued());
-  const describe = (samples: number) =>
-    `${plural(samples, "sample")} of ${plural(log.topics.size, "topic")}, ${(file.bytesWritten / 1e6).toFixed(1)} MB`;
   printMessage(`recording to ${file.path}.${duration ? "" : " Ctrl-C ends it."}`);
-  const progress = showProgress(() => `so far, ${[describe(log.sampleCount), ...log.describeMissed()].join("; ")}.`);
+  const progress = showProgress(() => `so far, ${[describeRecorded(log, file), ...log.describeMissed()].join("; ")}.`);
   const timers = [
     setInterval(() => output.flush(), FLUSH_INTERVAL_MS),
     setTimeout(() => explainSilence(snapshot, recorder), NOTICE_AFTER_MS),
@@ -96,10 +94,23 @@ async function record(
   progress.stop();
   for (const timer of timers) clearTimeout(timer);
   await recorder.close();
-  const failure = await log.end();
+  return reportEnd(recorder, log, file, await log.end());
+}
+
+function describeRecorded({ sampleCount, topics }: RecordingLog, { bytesWritten }: WriteStream): string {
+  return `${plural(sampleCount, "sample")} of ${plural(topics.size, "topic")}, ${(bytesWritten / 1e6).toFixed(1)} MB`;
+}
+
+/** Prints what was recorded and what was missed, and sets the exit code. Returns whether the file is worth keeping. */
+function reportEnd(
+  recorder: DomainRecorder,
+  log: RecordingLog,
+  file: WriteStream,
+  failure: Error | undefined,
+): boolean {
   for (const name of recorder.absentTopics) printMessage(`no writer of ${JSON.stringify(name)} was seen.`);
   const isWorthKeeping = !failure || log.sampleCount > 0;
-  if (isWorthKeeping) printMessage(`recorded ${describe(log.sampleCount)}.`);
+  if (isWorthKeeping) printMessage(`recorded ${describeRecorded(log, file)}.`);
   const outcome = isWorthKeeping ? "What it has so far can be replayed." : "It had no sample, and is removed.";
   if (failure) printMessage(`cannot write ${file.path}: ${failure.message}. ${outcome}`);
   const missed = log.describeMissed();

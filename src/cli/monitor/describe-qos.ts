@@ -3,7 +3,7 @@ import { formatDuration } from "../../base/time.js";
 import { PUBLICATION_POLICIES, SUBSCRIPTION_POLICIES } from "../../dcps/topic/builtin-data.js";
 import type { Endpoint } from "../../discovery/endpoint.js";
 import type { Duration_t } from "../../index.js";
-import { shortKindName } from "../output.js";
+import { shortKindName } from "../../qos/short-kind-name.js";
 
 const MAX_BYTES_SHOWN = 100;
 

@@ -1,7 +1,5 @@
 import type { Endpoint as DiscoveredEndpoint } from "../../discovery/endpoint.js";
 import type { RemoteParticipantProxy } from "../../discovery/spdp/participant-proxy.js";
-import { DdsError } from "../../index.js";
-import { diagnose } from "../commands/why/diagnosis.js";
 import type { DomainSnapshot } from "../domain-snapshot.js";
 import { describeNetworkScope, explainEmptyDomain } from "../explain-absence.js";
 import { labelOf, ownerLabelOf } from "../labels.js";
@@ -11,13 +9,11 @@ import { describeProblems } from "../problems.js";
 import { isBuiltInRosTopic, rosNameOf, rosTypeNameOf } from "../ros/ros-names.js";
 import { describeQos } from "./describe-qos.js";
 import { type DomainLog, peerOf, topicLinkOf } from "./domain-log.js";
+import { MismatchIndex } from "./mismatch-index.js";
 import type * as Page from "./protocol.js";
 
 const MAX_MISMATCHES = 50;
 const MAX_ENDPOINTS = 50;
-/** A diagnosis compares every pair, so in a large domain it rests this many times as long as it ran. */
-const REST_FACTOR = 4;
-const MAX_REST_MS = 3000;
 
 /** Puts Sensor2 before Sensor10. */
 const compareNames = new Intl.Collator("en", { numeric: true }).compare;
@@ -34,23 +30,20 @@ export class DomainModel {
   #view: Page.DomainView | undefined;
   #isViewStale = true;
   #topics = new Map<Page.TopicId, ListedTopic>();
-  #mismatched: Pair[] = [];
-  /** The causes of each endpoint's mismatches. */
-  #causes = new Map<DiscoveredEndpoint, Set<string>>();
-  #isDiagnosisStale = true;
-  #nextDiagnosisAt = 0;
+  readonly #mismatches: MismatchIndex;
 
   constructor(
     private readonly snapshot: DomainSnapshot,
     private readonly log: DomainLog,
   ) {
+    this.#mismatches = new MismatchIndex(snapshot, () => (this.#isViewStale = true));
     snapshot.on("change", this.#onChange);
     log.on("change", this.#onChange);
   }
 
   /** Mismatches come in a later version than their endpoints, since a diagnosis may wait for a type. */
   view(): Page.DomainView {
-    if (this.#isDiagnosisStale && performance.now() >= this.#nextDiagnosisAt) void this.#diagnose();
+    this.#mismatches.diagnoseIfDue();
     if (this.#view && !this.#isViewStale) return this.#view;
     this.#isViewStale = false;
     const view = this.#buildView(this.#view?.version ?? 0);
@@ -68,7 +61,7 @@ export class DomainModel {
     const { name, endpoints = [] } = this.#topics.get(id) ?? {};
     const isOk = (endpoint: DiscoveredEndpoint) => Number(this.#stateOf(endpoint) === "ok");
     const shown = new Set(endpoints.toSorted((a, b) => isOk(a) - isOk(b)).slice(0, MAX_ENDPOINTS));
-    const pairs = this.#mismatched.filter(({ writer, reader }) =>
+    const pairs = this.#mismatches.pairs.filter(({ writer, reader }) =>
       [writer.topic_name, reader.topic_name].some((it) => it === name),
     );
     return {
@@ -84,35 +77,20 @@ export class DomainModel {
 
   readonly #onChange = () => {
     this.#isViewStale = true;
-    this.#isDiagnosisStale = true;
+    this.#mismatches.markStale();
   };
-
-  async #diagnose(): Promise<void> {
-    const startedAt = performance.now();
-    this.#isDiagnosisStale = false;
-    this.#nextDiagnosisAt = Infinity;
-    try {
-      this.#mismatched = (await diagnose(this.snapshot, undefined)).mismatched;
-    } catch (error) {
-      // An endpoint or the participant was deleted meanwhile.
-      if (!(error instanceof DdsError)) throw error;
-      this.#isDiagnosisStale = true;
-    }
-    this.#isViewStale = true;
-    this.#nextDiagnosisAt = performance.now() + Math.min(REST_FACTOR * (performance.now() - startedAt), MAX_REST_MS);
-  }
 
   #buildView(version: number): Page.DomainView {
     const { participant, participants } = this.snapshot;
     this.#listTopics();
-    this.#indexMismatches();
+    this.#mismatches.reindex();
     const peers = [...participants.values(), ...this.log.lost.values()].map(({ peer }) => peer);
     return {
       version,
       scope: describeNetworkScope(participant),
       participants: peers.map((peer) => this.#describeParticipant(peer)).sort((a, b) => compareNames(a.label, b.label)),
       topics: Array.from(this.#topics.values(), (topic) => this.#describeTopic(topic)),
-      ...this.#describeMismatches(this.#mismatched),
+      ...this.#describeMismatches(this.#mismatches.pairs),
       problems: describeProblems(participant),
       advice: participants.size === 0 ? explainEmptyDomain(participant) : [],
     };
@@ -132,21 +110,6 @@ export class DomainModel {
     }
     const sorted = [...topics.values()].sort((a, b) => compareNames(a.name, b.name));
     this.#topics = new Map(sorted.map((topic) => [topicLinkOf(topic.name).id, topic]));
-  }
-
-  #indexMismatches(): void {
-    const { writers, readers } = this.snapshot;
-    this.#mismatched = this.#mismatched.filter(
-      ({ writer, reader }) => writers.has(writer.handle) && readers.has(reader.handle),
-    );
-    this.#causes = new Map();
-    for (const { writer, reader, mismatches } of this.#mismatched) {
-      for (const { discovered } of [writer, reader]) {
-        const causes = this.#causes.get(discovered) ?? new Set();
-        this.#causes.set(discovered, causes);
-        for (const { cause } of mismatches) causes.add(cause);
-      }
-    }
   }
 
   #describeParticipant(peer: RemoteParticipantProxy): Page.ParticipantView {
@@ -186,14 +149,14 @@ export class DomainModel {
       ...this.#describeEndpoint(endpoint),
       label: labelOf({ ...info, name: this.snapshot.rosGraph.nodeOf(endpoint)?.name ?? info.name }),
       qos: describeQos(endpoint),
-      causes: [...(this.#causes.get(endpoint) ?? [])],
+      causes: [...(this.#mismatches.causesOf(endpoint) ?? [])],
     };
   }
 
   #stateOf(endpoint: DiscoveredEndpoint): Page.EndpointState {
     if (endpoint.peer.isLost) return "lost";
     if (this.log.notAlive.has(endpoint.handle)) return "not alive";
-    return this.#causes.has(endpoint) ? "mismatch" : "ok";
+    return this.#mismatches.causesOf(endpoint) ? "mismatch" : "ok";
   }
 
   #describeMismatches(pairs: readonly Pair[]) {

@@ -2,12 +2,12 @@
 const TICKS_TO_LIVE = 10;
 
 /** Holds each value for as long as some page keeps asking for it. */
-export class Wanted<Key, Value> {
+export class ExpiringMap<Key, Value> {
   readonly #entries = new Map<Key, { readonly value: Value; ticksLeft: number }>();
 
   constructor(private readonly onExpired?: (value: Value) => void) {}
 
-  want(key: Key, create: () => Value): Value {
+  renewOrCreate(key: Key, create: () => Value): Value {
     const value = this.#entries.get(key)?.value ?? create();
     this.#entries.set(key, { value, ticksLeft: TICKS_TO_LIVE });
     return value;

@@ -3,9 +3,9 @@ import type { DomainParticipant, TypeSupport } from "../../index.js";
 import { DomainSnapshot } from "../domain-snapshot.js";
 import { DomainLog } from "./domain-log.js";
 import { DomainModel } from "./domain-model.js";
+import { ExpiringMap } from "./expiring-map.js";
 import type { Answer, Query, TopicDetails, TopicId } from "./protocol.js";
 import { TopicWatch } from "./topic-watch.js";
-import { Wanted } from "./wanted.js";
 
 const TICK_MS = 250;
 
@@ -15,7 +15,7 @@ export class Monitor {
   readonly #snapshot: DomainSnapshot;
   readonly #log: DomainLog;
   readonly #model: DomainModel;
-  readonly #watches = new Wanted<TopicId, TopicWatch>((watch) => watch.close());
+  readonly #watches = new ExpiringMap<TopicId, TopicWatch>((watch) => watch.close());
   readonly #ticker = setInterval(() => this.#tick(), TICK_MS);
 
   constructor(
@@ -56,7 +56,7 @@ export class Monitor {
   #watch(id: TopicId): TopicWatch | undefined {
     const name = this.#model.nameOf(id);
     if (name === undefined) return this.#watches.renew(id);
-    return this.#watches.want(id, () => new TopicWatch(this.#snapshot, name, this.givenTypes));
+    return this.#watches.renewOrCreate(id, () => new TopicWatch(this.#snapshot, name, this.givenTypes));
   }
 
   #tick(): void {

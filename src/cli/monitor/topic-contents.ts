@@ -2,11 +2,11 @@ import { toMilliseconds } from "../../base/time.js";
 import type { InstanceHandle_t, Sample, TypeSupport } from "../../index.js";
 import type { DomainSnapshot } from "../domain-snapshot.js";
 import { ownerLabelOf } from "../labels.js";
+import { ExpiringMap } from "./expiring-map.js";
 import { InstanceTable } from "./instance-table.js";
 import { Plot } from "./plot.js";
 import type { Query, SampleView, TopicData } from "./protocol.js";
 import { formatSample, membersOf } from "./sample-text.js";
-import { Wanted } from "./wanted.js";
 
 const MAX_SAMPLES = 20;
 
@@ -15,7 +15,7 @@ type DataSample = Extract<Sample<object>, { data: object }>;
 /** What the page shows of a topic's data. Its size, and the work for each sample, do not depend on the traffic. */
 export class TopicContents {
   readonly #instances: InstanceTable;
-  readonly #wantedPlots = new Wanted<string, Plot>();
+  readonly #wantedPlots = new ExpiringMap<string, Plot>();
   #plots: Plot[] = [];
   /** The samples since the last tick or view. Only those that are among the newest by the next are turned into text. */
   #arrived: DataSample[] = [];
@@ -45,7 +45,8 @@ export class TopicContents {
 
   view({ member, instance }: Query, aliveWriters: ReadonlySet<InstanceHandle_t>): TopicData {
     this.#describeArrived();
-    const plot = member && this.#wantedPlots.want(`${instance} ${member}`, () => this.#startPlot(member, instance));
+    const plot =
+      member && this.#wantedPlots.renewOrCreate(`${instance} ${member}`, () => this.#startPlot(member, instance));
     return {
       instances: this.#instances.view(aliveWriters),
       hasMoreInstances: this.#instances.isPartial,

@@ -2,11 +2,12 @@ import { printIdl } from "../../../codegen/index.js";
 import { createTypeSupport } from "../../cdr/create-type-support.js";
 import { opaqueTypeSupport } from "../../cdr/opaque-type-support.js";
 import type { InstanceHandle_t, Topic, TypeSupport } from "../../index.js";
+import { userDataWithHash } from "../../ros/user-data.js";
 import { isKeyedEntity } from "../../rtps/messages/guid.js";
 import { isExpectedError } from "../command-failure.js";
 import { discoverType, type TopicType, withRosHash } from "../discover-type.js";
 import type { DomainSnapshot, Writer } from "../domain-snapshot.js";
-import { announcedHashOf, userDataWithHash } from "../ros/announced-hash.js";
+import { announcedHashOf } from "../ros/announced-hash.js";
 import { TopicObserver } from "../topic-observer.js";
 import type { Query, TopicDetails, Traffic } from "./protocol.js";
 import { RateMeter } from "./rate-meter.js";
@@ -35,7 +36,7 @@ function undecodedType({ type_name, discovered }: Writer): TypeSupport {
 }
 
 /** Rethrows an error that is a bug. */
-function messageOf(error: unknown): string {
+function messageOfExpected(error: unknown): string {
   if (isExpectedError(error)) return error.message;
   throw error;
 }
@@ -129,7 +130,7 @@ export class TopicWatch {
       this.#type = { idl: printIdl(known.type).trimEnd().split("\n") };
     } catch (error) {
       if (stop.aborted) return;
-      this.#type = { typeProblem: messageOf(error) };
+      this.#type = { typeProblem: messageOfExpected(error) };
       // A participant that was stuck may answer later, and one that describes the type may join.
       this.#ticksToRetry = RETRY_TICKS;
       if (this.#subscription) return;
@@ -140,7 +141,7 @@ export class TopicWatch {
       this.#failure = undefined;
       if (writer) this.#subscribe(writer, known);
     } catch (error) {
-      this.#failure = messageOf(error);
+      this.#failure = messageOfExpected(error);
     }
   }
 
@@ -165,7 +166,7 @@ export class TopicWatch {
         if (sample.data) meter.samples++;
         if (!this.#hasOtherDefinition(sample.info.publication_handle, known)) contents?.add(sample);
       },
-      known?.ros && userDataWithHash(known.ros),
+      known?.ros && userDataWithHash(known.ros.hash),
     );
     this.#subscription = { topic, observer, meter, known };
   }

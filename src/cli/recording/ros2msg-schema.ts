@@ -1,12 +1,12 @@
 import { allMembers, resolveAlias, type StructType, type Type } from "../../cdr/type-model.js";
-import { rosNameOf } from "../../ros/types/type-hash.js";
+import { rosNameOfStruct } from "../../ros/types/type-hash.js";
 import type { SchemaText } from "./mcap-output.js";
 
 const SEPARATOR = "=".repeat(80);
 const MSG_NAMES: Partial<Record<Type["kind"], string>> = { boolean: "bool", octet: "byte", wchar: "uint16" };
 
 /** A `.msg` file names another message without the `msg` in the middle. */
-const shortNameOf = (struct: StructType) => rosNameOf(struct).replace(/\/\w+\//, "/");
+const shortNameOf = (struct: StructType) => rosNameOfStruct(struct).replace(/\/\w+\//, "/");
 
 /** Adds the structs that it meets to `structs`. */
 function spell(given: Type, structs: Set<StructType>): string {
@@ -27,5 +27,5 @@ export function ros2msgSchemaOf(model: StructType): SchemaText {
     if (struct !== model) lines.push(SEPARATOR, `MSG: ${shortNameOf(struct)}`);
     for (const { name, type } of allMembers(struct)) lines.push(`${spell(type, structs)} ${name}`);
   }
-  return { name: rosNameOf(model), encoding: "ros2msg", text: `${lines.join("\n")}\n` };
+  return { name: rosNameOfStruct(model), encoding: "ros2msg", text: `${lines.join("\n")}\n` };
 }

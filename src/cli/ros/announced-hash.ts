@@ -2,14 +2,8 @@
 // by name alone, so only this hash shows that two definitions differ.
 
 import type { UserDataQosPolicy } from "../../index.js";
-import { userData } from "../../ros/user-data.js";
 
 /** Undefined if the endpoint announces none, as those of Humble do not. */
 export function announcedHashOf({ user_data }: { readonly user_data: UserDataQosPolicy }): string | undefined {
   return /(?:^|;)typehash=(RIHS01_[0-9a-f]{64});/.exec(Buffer.from(user_data.value).toString("latin1"))?.[1];
-}
-
-/** Without this, a node of Jazzy on Cyclone DDS prints a warning for the endpoint. */
-export function userDataWithHash({ hash }: { readonly hash: string }): UserDataQosPolicy {
-  return userData(`typehash=${hash};`);
 }

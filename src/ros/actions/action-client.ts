@@ -25,7 +25,7 @@ import { createServiceClient } from "../services/index.js";
 import { type CloseOptions, DEFAULT_MAX_WAIT, WAIT_OPTIONS, type WaitOptions } from "../wait-options.js";
 import type { ActionTypes } from "./action-types.js";
 import { GoalError } from "./goal-error.js";
-import { type GoalId, GoalStatus, textOf } from "./goal-status.js";
+import { type GoalId, GoalStatus, goalIdText } from "./goal-status.js";
 
 /** The options of an action's `call` and `sendGoal`. */
 export interface GoalOptions<Feedback> {
@@ -98,7 +98,7 @@ export class ActionClient<Goal = unknown, Result = unknown, Feedback = unknown> 
     this.#sendGoal = createServiceClient(endpoints, `${base}/send_goal`, type.sendGoal);
     this.#feedback.on("data_available", (reader) => {
       for (const { data, info } of reader.take()) {
-        const callback = data && this.#goals.get(textOf(data.goal_id))?.onFeedback;
+        const callback = data && this.#goals.get(goalIdText(data.goal_id))?.onFeedback;
         if (callback) callbacks.runForMessage(`${base}/feedback`, info.headers, callback, data.feedback);
       }
     });
@@ -169,7 +169,7 @@ export class ActionClient<Goal = unknown, Result = unknown, Feedback = unknown> 
 
   async #send(goal: Goal, { max_wait, signal, onFeedback }: GoalOptions<Feedback>): Promise<GoalHandle<Result>> {
     const goal_id = { uuid: Buffer.from(randomUUID().replaceAll("-", ""), "hex") };
-    const id = textOf(goal_id);
+    const id = goalIdText(goal_id);
     const controller = new AbortController();
     const open = { onFeedback, controller, isAccepted: false };
     this.#goals.set(id, open);

@@ -9,7 +9,6 @@ import {
   inTime,
   maxWaitOf,
   type ParticipantServices,
-  type Schedule,
   servicesOf,
   Waiters,
 } from "../../dcps/extension.js";
@@ -30,7 +29,8 @@ import { writePartial } from "../topics/publisher.js";
 import type { CloseOptions } from "../wait-options.js";
 import type { ActionTypes } from "./action-types.js";
 import { goalsToCancel } from "./cancel-policy.js";
-import { CancelCode, type GoalId, GoalStatus, textOf } from "./goal-status.js";
+import { CancelCode, type GoalId, GoalStatus, goalIdText } from "./goal-status.js";
+import { GoalTable } from "./goal-table.js";
 import { ServerGoal } from "./server-goal.js";
 
 /** What the handler of a goal is given besides the goal. */
@@ -84,9 +84,7 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
   readonly #type: ActionTypes<Goal, Result, Feedback>;
   readonly #handler: GoalHandler<Goal, Result, Feedback>;
   readonly #options: ActionServerOptions<Goal>;
-  readonly #resultTimeoutMs: number;
-  readonly #goals = new Map<string, ServerGoal<Goal>>();
-  readonly #expiries: Schedule<string>;
+  readonly #goals: GoalTable<Goal>;
   readonly #resultRequests = new Waiters();
   readonly #status;
   readonly #feedback;
@@ -118,19 +116,19 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
     for (const [option, rule] of Object.entries(rules)) {
       checkArgument(rule === undefined || typeof rule === "function", option, rule, "a function of the goal");
     }
-    this.#resultTimeoutMs = durationArgument(resultTimeout, "resultTimeout");
+    const resultTimeoutMs = durationArgument(resultTimeout, "resultTimeout");
     this.#endpoints = endpoints;
     this.#services = servicesOf(endpoints.participant);
     this.#type = type;
     this.#handler = handler;
     this.#options = options;
     this.#handlers = new RunningHandlers(this.#services);
-    this.#expiries = this.#services.createSchedule((id) => this.#expire(id));
     const base = `${name}/_action`;
     this.#feedback = endpoints.createWriter(rosTopicName(`${base}/feedback`), type.feedbackMessage, rosQos());
     this.#status = endpoints.createWriter(rosTopicName(`${base}/status`), type.status, rosQos("transient_local"));
     excludeFromUndelivered(this.#feedback);
     excludeFromUndelivered(this.#status);
+    this.#goals = new GoalTable(this.#services, this.#status, resultTimeoutMs);
     this.#servers = [
       createServiceServer(endpoints, `${base}/cancel_goal`, type.cancelGoal, ({ goal_info }) =>
         this.#cancel(goal_info),
@@ -161,14 +159,13 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
 
   async #close(maxWaitMs: number): Promise<void> {
     const reason = new DdsError(RETCODE_ALREADY_DELETED, `The server of the action ${this.name} is closing.`);
-    for (const goal of this.#goals.values()) if (goal.isActive) goal.controller.abort(reason);
+    for (const goal of this.#goals.byId.values()) if (goal.isActive) goal.controller.abort(reason);
     await this.#handlers.finish(maxWaitMs);
-    for (const goal of this.#goals.values()) this.#end(goal, GoalStatus.ABORTED);
-    await Promise.all(Array.from(this.#goals.values(), ({ outcome }) => outcome));
+    for (const goal of this.#goals.byId.values()) this.#end(goal, GoalStatus.ABORTED);
+    await Promise.all(Array.from(this.#goals.byId.values(), ({ outcome }) => outcome));
     await this.#untilResultsAreAskedFor(Math.min(maxWaitMs, RESULT_REQUEST_WAIT_MS));
     await Promise.all(this.#servers.map((server) => server.close()));
-    this.#expiries.close();
-    this.#goals.clear();
+    this.#goals.close();
     this.#endpoints.delete(this.#feedback);
     this.#endpoints.delete(this.#status);
     this.#services.removeLayer(this.#layer);
@@ -177,18 +174,17 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
   /** A client asks for the result only once it has heard that its goal is accepted. */
   async #untilResultsAreAskedFor(maxWaitMs: number): Promise<void> {
     const { clock } = this.#services;
-    const until = () => [...this.#goals.values()].every(({ isAskedFor }) => isAskedFor);
+    const until = () => [...this.#goals.byId.values()].every(({ isAskedFor }) => isAskedFor);
     await inTime(this.#resultRequests.wait(clock, { until, maxWait: milliseconds(maxWaitMs), explain: () => "" }));
   }
 
   /** `signal` aborts if the client stops waiting for the answer. */
   async #take(goal_id: GoalId, request: Goal, signal: AbortSignal) {
-    const isFree = () => !this.#closing && !signal.aborted && !this.#goals.has(textOf(goal_id));
+    const isFree = () => !this.#closing && !signal.aborted && !this.#goals.byId.has(goalIdText(goal_id));
     if (!isFree() || !(await this.#allows(this.#options.accept, request)) || !isFree()) return { accepted: false };
     const stamp = this.#endpoints.participant.get_current_time();
     const goal = new ServerGoal({ goal_id, stamp }, request);
-    this.#goals.set(goal.id, goal);
-    this.#publishStatus();
+    this.#goals.add(goal);
     const handler = this.#services.instrumentation?.traceHandler({ kind: "goal", name: this.name }, this.#handler);
     // The reply leaves first, because ROS 2's clients drop the feedback of a goal that they do not know to be accepted.
     void this.#services.clock.nextTurn().then(() => this.#handlers.run(this.#execute, goal, handler ?? this.#handler));
@@ -202,7 +198,7 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
     const { id, request, controller } = goal;
     const { signal } = controller;
     if (signal.aborted) return this.#end(goal, goal.regularEnd);
-    this.#setStatus(goal, GoalStatus.EXECUTING);
+    this.#goals.setStatus(goal, GoalStatus.EXECUTING);
     const publishFeedback = async (feedback: unknown) => {
       if (!goal.isActive) return;
       goal.hasFeedback = true;
@@ -225,8 +221,7 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
 
   #end(goal: ServerGoal<Goal>, status: GoalStatus, result?: unknown): void {
     if (!goal.isActive) return;
-    this.#setStatus(goal, status);
-    this.#expiries.add(goal.id, this.#services.clock.now() + this.#resultTimeoutMs);
+    this.#goals.end(goal, status);
     // A client drops the feedback that comes after the result, and the two travel on different topics.
     const acknowledged = (signal: AbortSignal) => this.#feedback.wait_for_acknowledgments(DURATION_INFINITE, signal);
     if (!goal.hasFeedback) goal.settle({ status, result });
@@ -239,7 +234,7 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
   }
 
   async #resultOf(id: GoalId) {
-    const goal = this.#goals.get(textOf(id));
+    const goal = this.#goals.byId.get(goalIdText(id));
     if (goal) goal.isAskedFor = true;
     this.#resultRequests.check();
     const outcome = await goal?.outcome;
@@ -247,11 +242,11 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
   }
 
   async #cancel(request: ServerGoal<Goal>["info"]) {
-    const { code, selected } = goalsToCancel(this.#goals, request);
+    const { code, selected } = goalsToCancel(this.#goals.byId, request);
     const answers = await Promise.all(selected.map((goal) => this.#allows(this.#options.acceptCancel, goal.request)));
     const canceling = selected.filter((goal, index) => answers[index] && goal.isCancelable);
     for (const goal of canceling) {
-      this.#setStatus(goal, GoalStatus.CANCELING);
+      this.#goals.setStatus(goal, GoalStatus.CANCELING);
       goal.controller.abort();
     }
     const isRefused = selected.length > 0 && canceling.length === 0;
@@ -266,21 +261,6 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
       this.#services.reportError(error);
       return false;
     }
-  }
-
-  #expire(id: string): void {
-    this.#goals.delete(id);
-    this.#publishStatus();
-  }
-
-  #setStatus(goal: ServerGoal<Goal>, status: GoalStatus): void {
-    goal.status = status;
-    this.#publishStatus();
-  }
-
-  #publishStatus(): void {
-    const status_list = Array.from(this.#goals.values(), ({ info, status }) => ({ goal_info: info, status }));
-    this.#status.write({ status_list }).catch(ignoreDeleted).catch(this.#services.reportError);
   }
 }
 

@@ -19,6 +19,6 @@ export interface GoalId {
 }
 
 /** A goal's id as 32 hexadecimal digits. */
-export function textOf({ uuid }: GoalId): string {
+export function goalIdText({ uuid }: GoalId): string {
   return Buffer.from(uuid).toString("hex");
 }

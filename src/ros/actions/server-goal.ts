@@ -1,5 +1,5 @@
 import type { Time_t } from "../../index.js";
-import { type GoalId, GoalStatus, textOf } from "./goal-status.js";
+import { type GoalId, GoalStatus, goalIdText } from "./goal-status.js";
 
 /** A goal that a server has accepted. Its status moves as in rcl_action's state machine. */
 export class ServerGoal<Goal> {
@@ -16,7 +16,7 @@ export class ServerGoal<Goal> {
     readonly info: { readonly goal_id: GoalId; readonly stamp: Time_t },
     readonly request: Goal,
   ) {
-    this.id = textOf(info.goal_id);
+    this.id = goalIdText(info.goal_id);
     this.outcome = new Promise((resolve) => (this.settle = resolve));
   }
 

@@ -1,7 +1,7 @@
 import { BoundedMap, DiscoveryView, type EndpointInfo } from "../../dcps/extension.js";
 import { type DataReader, type DomainParticipant, KEEP_ALL_HISTORY_QOS } from "../../index.js";
 import { rosQos } from "../profiles.js";
-import { hasUserDataKey, userData } from "../user-data.js";
+import { hasUserDataKey, userDataWithHash } from "../user-data.js";
 import { GRAPH_TOPIC, graphType, graphTypeHash, type NodeEntities, type ParticipantEntities } from "./graph-type.js";
 
 /** The key in the USER_DATA of the writer that a `dcps` node has for Humble's readers alone. */
@@ -32,7 +32,7 @@ export class GraphReader {
     const qos = {
       ...rosQos("transient_local"),
       history: { kind: KEEP_ALL_HISTORY_QOS },
-      user_data: userData(`typehash=${graphTypeHash()};`),
+      user_data: userDataWithHash(graphTypeHash()),
     } as const;
     const topic = participant.create_topic(GRAPH_TOPIC, graphType());
     participant

@@ -1,6 +1,7 @@
 // The type of `ros_discovery_info`. A GID has 24 bytes up to Humble and 16 from Iron on, under the same type name.
+
 import type { StructType, TypeSupport } from "../../cdr/index.js";
-import { createDynamicTypeSupport, createTypeSupport } from "../../dcps/extension.js";
+import { createDynamicTypeSupport, createTypeSupport, ENCAPSULATION_BYTES } from "../../dcps/extension.js";
 import { typeHashOf } from "../types/type-hash.js";
 
 export const GRAPH_TOPIC = "ros_discovery_info";
@@ -34,7 +35,6 @@ interface ParticipantEntitiesInfo {
 type MemberType = StructType["members"][number]["type"];
 
 const GUID_BYTES = 16;
-const ENCAPSULATION_BYTES = 4;
 
 function struct(name: string, members: Record<string, MemberType>): StructType {
   return {

@@ -1,6 +1,7 @@
 // A message with the wrong size of GID leaves a node unlisted, or breaks the tools of whoever reads it. So there is a
 // writer for each size, which matches only the readers of participants that are known to use that size. A ROS 2 reader
 // matches both writers in a mixed domain, and hears from only one.
+
 import {
   DiscoveryView,
   type EndpointInfo,
@@ -12,7 +13,7 @@ import {
 } from "../../dcps/extension.js";
 import type { DataWriter, DomainParticipant, Publisher } from "../../index.js";
 import { rosQos } from "../profiles.js";
-import { hasUserDataKey, userData } from "../user-data.js";
+import { hasUserDataKey, userData, userDataWithHash } from "../user-data.js";
 import { type GraphReader, HUMBLE_WRITER_KEY } from "./graph-reader.js";
 import {
   type GidSize,
@@ -100,7 +101,7 @@ export class GraphWriter {
   #addWriter(size: GidSize): void {
     const topic = this.participant.create_topic(GRAPH_TOPIC, graphType());
     // Humble's is not left empty, because Jazzy's rmw_cyclonedds would warn that it cannot parse a hash.
-    const user_data = userData(size === 16 ? `typehash=${graphTypeHash()};` : `${HUMBLE_WRITER_KEY}=${size};`);
+    const user_data = size === 16 ? userDataWithHash(graphTypeHash()) : userData(`${HUMBLE_WRITER_KEY}=${size};`);
     const qos = { ...rosQos("transient_local"), user_data };
     const writer = this.#publisher.create_datawriter(topic, qos);
     excludeFromUndelivered(writer);

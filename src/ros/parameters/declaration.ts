@@ -28,7 +28,7 @@ export interface ParameterOptions<Value> {
 }
 
 /** A value that a parameter can take, or the reason why it cannot. */
-export type Verdict = { readonly value: ParameterValue; readonly reason?: never } | { readonly reason: string };
+export type CheckedValue = { readonly value: ParameterValue; readonly reason?: never } | { readonly reason: string };
 
 const OPTIONS = ["type", "description", "readOnly", "range", "validate", "onChange"];
 
@@ -60,9 +60,9 @@ export class Declaration {
     this.options = rest;
     this.#convert = conversionTo(type, first);
     this.#ranges = rangesOf(range, type);
-    const verdict = this.#judgeValue(first);
-    if (verdict.reason !== undefined) throw new DdsError(RETCODE_BAD_PARAMETER, verdict.reason);
-    this.value = verdict.value;
+    const checked = this.#checkValue(first);
+    if (checked.reason !== undefined) throw new DdsError(RETCODE_BAD_PARAMETER, checked.reason);
+    this.value = checked.value;
   }
 
   /** As an rcl_interfaces/msg/Parameter. */
@@ -76,11 +76,11 @@ export class Declaration {
     return { name: this.name, type: codeOf(this.type), description, read_only: readOnly, ...this.#ranges };
   }
 
-  judge(given: unknown): Verdict {
-    return this.options.readOnly ? { reason: `The parameter ${this.name} is read-only.` } : this.#judgeValue(given);
+  checkChange(given: unknown): CheckedValue {
+    return this.options.readOnly ? { reason: `The parameter ${this.name} is read-only.` } : this.#checkValue(given);
   }
 
-  #judgeValue(given: unknown): Verdict {
+  #checkValue(given: unknown): CheckedValue {
     const refuse = (why: string) => {
       const shown = inspect(given, { maxArrayLength: 8, maxStringLength: 80, breakLength: Infinity });
       return { reason: `The parameter ${this.name} cannot be ${shown}. ${why}` };
@@ -89,11 +89,11 @@ export class Declaration {
     if (value === undefined) return refuse(`Give a value of type ${this.type}.`);
     const allowed = rangeProblem(this.#ranges, value);
     if (allowed) return refuse(`Give a value ${allowed}.`);
-    const objection = this.#objectionTo(value);
-    return objection === undefined ? { value } : refuse(objection);
+    const problem = this.#runValidate(value);
+    return problem === undefined ? { value } : refuse(problem);
   }
 
-  #objectionTo(value: ParameterValue): string | undefined {
+  #runValidate(value: ParameterValue): string | undefined {
     const { validate } = this.options;
     try {
       const answer = validate && callHandler({}, validate, copyValue(value));

@@ -65,9 +65,9 @@ export class ParameterTable {
     for (const [name, value] of changes) {
       const declaration = this.declarations.get(name);
       if (!declaration) return `The node ${this.nodeName} has not declared the parameter ${name}.`;
-      const verdict = declaration.judge(value);
-      if (verdict.reason !== undefined) return verdict.reason;
-      accepted.set(declaration, verdict.value);
+      const checked = declaration.checkChange(value);
+      if (checked.reason !== undefined) return checked.reason;
+      accepted.set(declaration, checked.value);
     }
     if (accepted.size > 0) this.#apply(accepted);
     return undefined;

@@ -1,2 +1,2 @@
-export { type CallOptions, createServiceClient, type ServiceClient } from "./service-client.js";
+export { createServiceClient, type ServiceClient } from "./service-client.js";
 export { createServiceServer, type ServiceHandler, type ServiceServer } from "./service-server.js";

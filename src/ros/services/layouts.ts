@@ -1,6 +1,7 @@
 // ROS 2's two DDS middlewares give a service the same topics and types, but tie a reply to its request in different
 // ways. rmw_fastrtps uses the related sample identity. rmw_cyclonedds puts a header before the message, inside the
 // payload. So each sample is written for one peer, in the layout of that peer, and no other peer is sent it.
+
 import { createHash } from "node:crypto";
 import { checkArgument, opaqueTypeSupport, SEQUENCE_NUMBER_UNKNOWN } from "../../dcps/extension.js";
 import { DdsError, type SampleInfo, type TypeSupport } from "../../index.js";
@@ -14,20 +15,21 @@ import {
 } from "../../rpc/mapping.js";
 import type { Peer } from "../../rpc/peers.js";
 import type { MessageType, ServiceType } from "../types/index.js";
+import { userDataWithHash } from "../user-data.js";
 import { CLIENT_BYTES, headerFor, headerOf, numberIn, withHeader, withoutHeader } from "./request-header.js";
 
 /** The depth of `rmw_qos_profile_services_default`. A ROS 2 server that has more requests unread drops the oldest. */
 const SERVER_DEPTH = 10;
 
-function topicsOf(name: string, { request, response }: ServiceType, userData = ""): ServiceTopics {
+function topicsOf(name: string, { request, response }: ServiceType, otherPairs = ""): ServiceTopics {
   const topic = (topicName: string, { support, hash }: MessageType): ServiceTopic => ({
     name: topicName,
     type: opaqueTypeSupport(support.get_type_name()) as TypeSupport,
     blank: serialize(support, undefined),
-    userData: Buffer.from(`${userData}typehash=${hash};`),
+    userData: userDataWithHash(hash, otherPairs).value,
   });
   const [requests, replies] = [topic(`rq${name}Request`, request), topic(`rr${name}Reply`, response)];
-  return { name, requests, replies, hasListeners: false };
+  return { name, requests, replies, hasPassiveReaders: false };
 }
 
 function serialize(support: TypeSupport, partial: unknown): Uint8Array {

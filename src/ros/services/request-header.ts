@@ -1,9 +1,10 @@
 // What rmw_cyclonedds puts between a payload's encapsulation header and its message: two 64-bit numbers, for the client
 // and for the request. A reply has those of its request. They take 16 bytes, so the message keeps its alignment.
 
+import { ENCAPSULATION_BYTES } from "../../dcps/extension.js";
+
 export const CLIENT_BYTES = 8;
 const HEADER_BYTES = 16;
-const ENCAPSULATION_BYTES = 4;
 
 /** The result is little-endian, as are the payloads that we write. */
 export function headerFor(client: Uint8Array, sn: number): Buffer {

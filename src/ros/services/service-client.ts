@@ -4,6 +4,7 @@ import type { Duration_t } from "../../index.js";
 import { ServiceRequester } from "../../rpc/requester.js";
 import type { NodeEndpoints } from "../node-endpoints.js";
 import type { ServiceType } from "../types/index.js";
+import { WAIT_OPTIONS } from "../wait-options.js";
 import { clientMapping } from "./layouts.js";
 
 /** How long to wait for a service. */
@@ -29,8 +30,6 @@ export interface ServiceClient<Request, Response> {
   [Symbol.asyncDispose](): Promise<void>;
 }
 
-const OPTIONS = ["max_wait", "signal"];
-
 export function createServiceClient<Request, Response>(
   endpoints: NodeEndpoints,
   name: string,
@@ -51,8 +50,8 @@ export function createServiceClient<Request, Response>(
     get isAvailable() {
       return requester.hasReplier;
     },
-    call: async (request, options = {}) => requester.request(request, checkOptions(options, OPTIONS)),
-    waitForService: async (options = {}) => requester.waitForReplier(checkOptions(options, OPTIONS)),
+    call: async (request, options = {}) => requester.request(request, checkOptions(options, WAIT_OPTIONS)),
+    waitForService: async (options = {}) => requester.waitForReplier(checkOptions(options, WAIT_OPTIONS)),
     close,
     [Symbol.asyncDispose]: close,
   };

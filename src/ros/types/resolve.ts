@@ -21,7 +21,7 @@ import type {
   StandardServiceName,
 } from "./sources.js";
 import { findStandard, KIND_NAMES, standardConstantsOf, standardKindOf, unknownType } from "./standard-types.js";
-import { rosNameOf, typeHashOf } from "./type-hash.js";
+import { rosNameOfStruct, typeHashOf } from "./type-hash.js";
 import type { InterfaceKind } from "./type-names.js";
 
 const EXAMPLES = {
@@ -49,7 +49,7 @@ export function messageTypeOf<Given extends GivenMessage>(given: Given): Message
     throw new DdsError(RETCODE_BAD_PARAMETER, message);
   }
   const type = messageTypes.get(support) ?? {
-    name: rosNameOf(support.model),
+    name: rosNameOfStruct(support.model),
     support,
     hash: typeHashOf(support.model),
   };

@@ -33,7 +33,7 @@ function refuse(problem: string): never {
 }
 
 /** A struct's name as ROS writes it. */
-export function rosNameOf({ name }: { readonly name: string }): string {
+export function rosNameOfStruct({ name }: { readonly name: string }): string {
   return (
     fullTypeName(name) ??
     refuse(`The type ${name} has no ROS 2 name. Define it in a .msg file, or in IDL within the modules PACKAGE::msg.`)
@@ -67,11 +67,11 @@ function describe(struct: StructType, structs: Set<StructType>) {
         type_id: id + (stringBound && OFFSETS.boundedString) + list.offset,
         capacity: list.capacity,
         string_capacity: stringBound,
-        nested_type_name: element.kind === "struct" ? rosNameOf(element) : "",
+        nested_type_name: element.kind === "struct" ? rosNameOfStruct(element) : "",
       },
     };
   });
-  return { type_name: rosNameOf(struct), fields };
+  return { type_name: rosNameOfStruct(struct), fields };
 }
 
 /** A type that ROS 2 cannot describe is BAD_PARAMETER. */
@@ -79,7 +79,7 @@ export function typeHashOf(struct: StructType): string {
   const structs = new Set<StructType>();
   const description = describe(struct, structs);
   const referenced = new Map<string, object>();
-  for (const each of structs) referenced.set(rosNameOf(each), describe(each, structs));
+  for (const each of structs) referenced.set(rosNameOfStruct(each), describe(each, structs));
   const json = JSON.stringify({
     type_description: description,
     referenced_type_descriptions: [...referenced.keys()].sort().map((name) => referenced.get(name)),

@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { formatDuration } from "../../../base/time.js";
 import { DURATION_INFINITE, DURATION_ZERO, type Duration_t } from "../../../index.js";
+import { shortKindName } from "../../../qos/short-kind-name.js";
 import { GRAPH_TOPIC } from "../../../ros/graph/graph-type.js";
 import { describeInRos, participantsOf, reportOf, silentEndpointsOf } from "../../domain-report.js";
 import type { DomainSnapshot, Endpoint, TopicMembers } from "../../domain-snapshot.js";
 import { describeNetworkScope } from "../../explain-absence.js";
 import { labelOf, ownerLabelOf } from "../../labels.js";
-import { plural, shortKindName } from "../../output.js";
+import { plural } from "../../output.js";
 import { describeProblems } from "../../problems.js";
 import { type Service, servicesIn } from "../../services.js";
 import { table } from "./table.js";

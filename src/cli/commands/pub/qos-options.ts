@@ -8,9 +8,9 @@ import {
   seconds,
 } from "../../../index.js";
 import { DURABILITY_KINDS, OWNERSHIP_KINDS, RELIABILITY_KINDS } from "../../../qos/policies.js";
+import { shortKindName } from "../../../qos/short-kind-name.js";
 import { CommandFailure } from "../../command-failure.js";
 import { notBlank, parseSeconds, repeated } from "../../option-values.js";
-import { shortKindName } from "../../output.js";
 import { MAX_STRENGTH } from "./ownership.js";
 
 /** What `addQosOptions` adds to a command's flags. */

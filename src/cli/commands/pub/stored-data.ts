@@ -1,11 +1,12 @@
 // What the announcements of writers and durability services tell about a topic's stored data.
+
 import { isServiceWriter, outlivesWriter } from "../../../endpoint/transient/service-protocol.js";
 import type { TypeSupport } from "../../../index.js";
 import type { OfferedQos } from "../../../qos/matching.js";
 import { XCDR_DATA_REPRESENTATION } from "../../../qos/policies.js";
+import { shortKindName } from "../../../qos/short-kind-name.js";
 import { explainTopicTypes } from "../../../xtypes/mismatch.js";
 import type { DomainSnapshot, Writer } from "../../domain-snapshot.js";
-import { shortKindName } from "../../output.js";
 
 type StorageQos = Pick<OfferedQos, "durability" | "ownership" | "representation" | "partition">;
 

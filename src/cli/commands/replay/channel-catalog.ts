@@ -1,9 +1,9 @@
 import type { Channel, Schema, TypedMcapRecord } from "@mcap/core";
 import { TRANSIENT_LOCAL_DURABILITY_QOS } from "../../../index.js";
+import { userDataWithHash } from "../../../ros/user-data.js";
 import { printMessage } from "../../output.js";
 import { type WriterDescription, writerDescribedBy } from "../../recording/format.js";
 import type { McapInput } from "../../recording/mcap-input.js";
-import { userDataWithHash } from "../../ros/announced-hash.js";
 
 /** Describes a writer for a channel of another program, whose payloads are sent as they are. */
 function foreignWriterOf(
@@ -22,7 +22,7 @@ function foreignWriterOf(
   const hash = metadata.get("topic_type_hash");
   const qos = {
     ...(isDurable && { durability: { kind: TRANSIENT_LOCAL_DURABILITY_QOS } as const }),
-    ...(hash && { user_data: userDataWithHash({ hash }) }),
+    ...(hash && { user_data: userDataWithHash(hash) }),
   };
   const topicName = `rt/${topic.replace(/^\//, "")}`;
   return {
