@@ -67,7 +67,7 @@ async function expectToPass(cwd, ...command) {
 }
 
 async function bundle(cwd, entry, outfile, ...flags) {
-  const common = ["--bundle", "--platform=node", "--external:zeromq", "--external:lmdb", "--log-level=warning"];
+  const common = ["--bundle", "--platform=node", "--log-level=warning"];
   expect((await run(cwd, bin("esbuild"), entry, `--outfile=${outfile}`, ...common, ...flags)).stderr).toBe("");
 }
 
@@ -129,7 +129,7 @@ describe.concurrent("the package", () => {
       TEST_TIMEOUT,
       "src/vitest-",
     );
-    expect(stdout).toMatch(/Tests +27 passed/);
+    expect(stdout).toMatch(/Tests +29 passed/);
   });
 
   test("runs from pnpm, with nothing hoisted and no build script approved", async () => {
@@ -161,7 +161,7 @@ describe.concurrent.each(Object.keys(FORMATS))("a project in %s", (name) => {
   test("runs under node:test", async () => {
     const files = ["js/node-early.test.js", "js/node-late.test.js"];
     const { stdout } = await runIsolated(cwd, "node", "--test", "--test-reporter=tap", ...files);
-    expect(stdout).toMatch(/# pass 27\n/);
+    expect(stdout).toMatch(/# pass 29\n/);
   });
 
   // Both files run in one process, which must load the addons for each.
@@ -183,7 +183,7 @@ describe.concurrent.each(Object.keys(FORMATS))("a project in %s", (name) => {
     const flags = ["--config", JSON.stringify(config), "--runInBand", "--no-cache", TEST_TIMEOUT];
     const node = ["node", ...(isEsm ? ["--experimental-vm-modules"] : [])];
     const { stderr } = await runIsolated(cwd, ...node, bin("jest"), ...flags, "/jest-");
-    expect(stderr).toMatch(/Tests: +27 passed/);
+    expect(stderr).toMatch(/Tests: +29 passed/);
     expect(stderr).not.toMatch(/did not exit/);
   });
 

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { mkdtempSync } from "node:fs";
+import { isMainThread } from "node:worker_threads";
 import * as dcps from "dcps";
 import { closeSDDS, initSDDS, sendSDDSTopicData, setSDDSTopicDataRecver } from "dcps/bus";
 import { loadTypes } from "dcps/codegen";
@@ -45,6 +46,24 @@ async function exchangeFiltered(join: Join): Promise<void> {
   assert.equal((await monitor.find_type("Readings", WAIT)).get_type_name(), "Plant::Reading");
   await assert.rejects(writer.wait_for_matched(2, dcps.milliseconds(20)), dcps.DdsError);
   assert.throws(() => monitor.delete_topic(hot.get_related_topic()), /ContentFilteredTopic "Hot"/);
+  await Promise.all([sensor.close(), monitor.close()]);
+}
+
+async function borrowFromSharedMemory(): Promise<void> {
+  const join = real({ transport: "shm" });
+  const [sensor, monitor] = [await join(), await join()];
+  const writer = sensor.create_publisher().create_datawriter(topicOf(sensor), RELIABLE);
+  const reader = monitor.create_subscriber().create_datareader(topicOf(monitor), RELIABLE);
+  await writer.wait_for_matched(1, WAIT);
+  const large = { ...reading(5), raw: new Uint8Array(1_000_000).fill(7) };
+  await writer.write(large);
+  await writer.wait_for_acknowledgments(WAIT);
+  const peers = monitor.get_discovered_participants().map((peer) => monitor.get_discovered_participant_details(peer));
+  const peer = peers.find(({ guid_prefix }) => sensor.get_guid().startsWith(guid_prefix));
+  assert.equal(peer?.link, isMainThread ? "shm" : "zmq");
+  const samples = reader.take_loan();
+  assert.deepEqual(samples[0]?.data, large);
+  reader.return_loan(samples);
   await Promise.all([sensor.close(), monitor.close()]);
 }
 
@@ -152,6 +171,7 @@ export const CHECKS: Checks = {
   ...PORTABLE_CHECKS,
   "samples over ZeroMQ": () => exchangeFiltered(real()),
   "samples over UDP": () => exchangeFiltered(real({ transport: "udp" })),
+  "loans over shared memory": borrowFromSharedMemory,
   "stored delivery": () => deliver(real(), { directory: mkdtempSync("store-") }),
   durability: () => persist(real()),
   async bus() {
