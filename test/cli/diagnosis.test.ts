@@ -62,7 +62,7 @@ const CONFLICTS = [
 test.each([
   ...CONFLICTS,
   ["type", {}, { type: Plant.ReadingTypeSupport }, /celsius/],
-  ["type", {}, { type: OtherTypeSupport }, /sensor/],
+  ["type", {}, { type: OtherTypeSupport }, /string<32> for the writer and long for the reader/],
   ["topic", {}, { topic: "Redingss" }, /"Readings".*"Redingss"/],
   ["topic", {}, { topic: "Raedings" }, /"Readings".*"Raedings"/],
   ["topic", { topic: "rt/cmd_vel" }, { topic: "/CmdVel" }, /"rt\/cmd_vel".*"\/CmdVel"/],
