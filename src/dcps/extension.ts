@@ -3,7 +3,6 @@
 // the package's API.
 
 import type { Clock } from "../base/clock.js";
-import { DdsError, RETCODE_ALREADY_DELETED } from "../base/errors.js";
 import { RunningTimer } from "../base/running-timer.js";
 import type { Task } from "../base/task-queue.js";
 import { DURATION_INFINITE } from "../base/time.js";
@@ -29,6 +28,7 @@ export type { HeapEntry } from "../base/collections/heap.js";
 export { Queue } from "../base/collections/queue.js";
 export { copyValue } from "../base/copy-value.js";
 export type { WarningMessage } from "../base/diagnostics.js";
+export { ignoreDeleted } from "../base/ignore-deleted.js";
 export { inTime } from "../base/in-time.js";
 export { isThenable } from "../base/is-thenable.js";
 export { lazyLoad } from "../base/lazy-load.js";
@@ -48,7 +48,6 @@ export { allMembers, resolveAlias, type StructType, type Type } from "../cdr/typ
 export { wstringFormOf } from "../cdr/variant.js";
 export type { EndpointMessage, MatchMessage, ParticipantMessage } from "../discovery/discovery-channels.js";
 export * from "../endpoint/instrumentation.js";
-export { standardQos } from "../qos/entity-qos.js";
 export { fileSchema, fromFile } from "../qos/file-policies.js";
 export type { Environment } from "../qos/network-variables.js";
 export { POLICY_SCHEMAS } from "../qos/policy-schemas.js";
@@ -64,6 +63,7 @@ export { checkDelivered, maxWaitOf } from "./infrastructure/close-options.js";
 export { checkEventName, SafeEmitter } from "./infrastructure/emitter.js";
 export { callHandler, currentHandlerCall } from "./infrastructure/handler-calls.js";
 export { adviseOnMatch } from "./infrastructure/wait-for-matched.js";
+export { OwnedEntities } from "./owned-entities.js";
 export { checkHeaders } from "./publication/write-params.js";
 export * from "./service-endpoints.js";
 export { type Assignability, TopicTypeMatcher } from "./topic/topic-type-matcher.js";
@@ -214,13 +214,6 @@ class Services implements ParticipantServices {
   newId(): string {
     return `${this.#participant.guidPrefix}-${++this.#lastId}`;
   }
-}
-
-/**
- * Rethrows any error but ALREADY_DELETED. A participant may be closed at any moment, which deletes a layer's entities.
- */
-export function ignoreDeleted(error: unknown): void {
-  if (!(error instanceof DdsError && error.code === RETCODE_ALREADY_DELETED)) throw error;
 }
 
 /** The GUID prefix of the participant whose `newId` gave that identifier. */

@@ -1,4 +1,4 @@
-import { excludeFromUndelivered, ignoreDeleted, setUsage, standardQos } from "../dcps/extension.js";
+import { excludeFromUndelivered, OwnedEntities, setUsage } from "../dcps/extension.js";
 import {
   type DataReader,
   type DataReaderListener,
@@ -12,7 +12,6 @@ import {
   type MatchedStatus,
   type PartialQos,
   RELIABLE_RELIABILITY_QOS,
-  STATUS_MASK_ALL,
   type SubscriberListener,
   TRANSIENT_LOCAL_DURABILITY_QOS,
   type TypeSupport,
@@ -64,27 +63,23 @@ const NOTIFY_READERS: SubscriberListener = { on_data_on_readers: (subscriber) =>
  * Writers and readers that are deleted together. The participant's default QoS and its listener do not apply to them.
  */
 export class ProtocolEndpoints {
-  readonly #deletions: (() => void)[] = [];
+  readonly #entities: OwnedEntities;
 
   /** `topicName` is that of the application's topic. */
   constructor(
-    private readonly participant: DomainParticipant,
+    participant: DomainParticipant,
     private readonly topicName: string,
-  ) {}
+  ) {
+    this.#entities = new OwnedEntities(participant);
+  }
 
   writer<T, Key>(
     definition: ProtocolTopic<T, Key>,
     address: string,
     listener?: DataWriterListener<T, Key>,
   ): DataWriter<T, Key> {
-    const topic = this.#topic(definition);
-    const qos = { ...standardQos("Publisher"), ...partitionQos(address) };
-    const publisher = this.participant.create_publisher(qos, {}, STATUS_MASK_ALL);
-    this.#deletions.push(() => {
-      publisher.delete_contained_entities();
-      this.participant.delete_publisher(publisher);
-    });
-    publisher.enable();
+    const topic = this.#entities.createTopic(definition.name, definition.type);
+    const publisher = this.#entities.createPublisher(partitionQos(address));
     const writer = publisher.create_datawriter(topic, definition.qos, listener);
     // A producer counts its undelivered messages itself, and sends again what a lost consumer held.
     excludeFromUndelivered(writer);
@@ -97,32 +92,15 @@ export class ProtocolEndpoints {
     address: string,
     listener?: DataReaderListener<T, Key>,
   ): DataReader<T, Key> {
-    const topic = this.#topic(definition);
-    const qos = { ...standardQos("Subscriber"), ...partitionQos(address) };
-    const subscriber = this.participant.create_subscriber(qos, NOTIFY_READERS, STATUS_MASK_ALL);
-    this.#deletions.push(() => {
-      subscriber.delete_contained_entities();
-      this.participant.delete_subscriber(subscriber);
-    });
-    subscriber.enable();
+    const topic = this.#entities.createTopic(definition.name, definition.type);
+    const subscriber = this.#entities.createSubscriber(partitionQos(address), NOTIFY_READERS);
     const reader = subscriber.create_datareader(topic, definition.qos, listener);
     setUsage(reader, { name: this.topicName, isTraced: false });
     return reader;
   }
 
   delete(): void {
-    try {
-      for (const deletion of this.#deletions.splice(0).reverse()) deletion();
-    } catch (error) {
-      ignoreDeleted(error);
-    }
-  }
-
-  #topic<T, Key>({ name, type }: ProtocolTopic<T, Key>) {
-    const topic = this.participant.create_topic(name, type, standardQos("Topic"));
-    this.#deletions.push(() => this.participant.delete_topic(topic));
-    topic.enable();
-    return topic;
+    this.#entities.deleteAll();
   }
 }
 

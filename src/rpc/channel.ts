@@ -3,15 +3,14 @@ import {
   adviseOnMatch,
   enableAsPair,
   excludeFromUndelivered,
-  ignoreDeleted,
   isWriterFull,
   matchedReadersOf,
   matchedWritersOf,
   nextSequenceNumberOf,
+  OwnedEntities,
   type ParticipantServices,
   servicesOf,
   setUsage,
-  standardQos,
   watchEndpoint,
   writeTo,
 } from "../dcps/extension.js";
@@ -25,8 +24,6 @@ import {
   type SampleHeaders,
   type SampleIdentity,
   type SampleInfo,
-  STATUS_MASK_ALL,
-  type Topic,
 } from "../index.js";
 import type { Outgoing, OwnGuids, ServiceTopic } from "./mapping.js";
 import { type NoticeKind, noticeHeaders } from "./notices.js";
@@ -70,7 +67,7 @@ export class Channel {
   readonly writer: DataWriter;
   readonly reader: DataReader;
   readonly guids: OwnGuids;
-  readonly #deletions: (() => void)[] = [];
+  readonly #entities: OwnedEntities;
   #isReading = true;
   #isClosed = false;
   #hasStalePeers = false;
@@ -83,6 +80,7 @@ export class Channel {
     private readonly listener: ChannelListener,
   ) {
     this.services = servicesOf(participant);
+    this.#entities = new OwnedEntities(participant);
     this.peers = new Peers(settings.hasPassiveReaders);
     try {
       this.writer = this.#createWriter(settings.outgoing);
@@ -165,11 +163,7 @@ export class Channel {
 
   close(): void {
     this.#isClosed = true;
-    try {
-      for (const deletion of this.#deletions.splice(0).reverse()) deletion();
-    } catch (error) {
-      ignoreDeleted(error);
-    }
+    this.#entities.deleteAll();
   }
 
   #updatePeers(): Peer[] {
@@ -197,16 +191,9 @@ export class Channel {
   }
 
   #createWriter({ name, type, userData = new Uint8Array(0) }: ServiceTopic): DataWriter {
-    const { participant } = this;
-    const topic = this.#createTopic(name, type);
-    const { partition } = participant.get_default_publisher_qos();
-    const qos = { ...standardQos("Publisher"), ...DISABLED_CHILDREN, partition };
-    const publisher = participant.create_publisher(qos, {}, STATUS_MASK_ALL);
-    this.#deletions.push(() => {
-      publisher.delete_contained_entities();
-      participant.delete_publisher(publisher);
-    });
-    publisher.enable();
+    const topic = this.#entities.createTopic(name, type);
+    const { partition } = this.participant.get_default_publisher_qos();
+    const publisher = this.#entities.createPublisher({ ...DISABLED_CHILDREN, partition });
     const writer_data_lifecycle = { autodispose_unregistered_instances: false };
     return publisher.create_datawriter(
       topic,
@@ -216,27 +203,14 @@ export class Channel {
   }
 
   #createReader({ name, type, userData = new Uint8Array(0) }: ServiceTopic): DataReader {
-    const { participant } = this;
-    const topic = this.#createTopic(name, type);
-    const { partition } = participant.get_default_subscriber_qos();
-    const qos = { ...standardQos("Subscriber"), ...DISABLED_CHILDREN, partition };
-    const subscriber = participant.create_subscriber(qos, { on_data_on_readers: this.receive }, STATUS_MASK_ALL);
-    this.#deletions.push(() => {
-      subscriber.delete_contained_entities();
-      participant.delete_subscriber(subscriber);
-    });
-    subscriber.enable();
+    const topic = this.#entities.createTopic(name, type);
+    const { partition } = this.participant.get_default_subscriber_qos();
+    const qos = { ...DISABLED_CHILDREN, partition };
+    const subscriber = this.#entities.createSubscriber(qos, { on_data_on_readers: this.receive });
     return subscriber.create_datareader(
       topic,
       { ...LOSSLESS, user_data: { value: userData } },
       { on_subscription_matched: this.#onMatchesChanged },
     );
-  }
-
-  #createTopic(name: string, type: ServiceTopic["type"]): Topic {
-    const topic = this.participant.create_topic(name, type, standardQos("Topic"));
-    this.#deletions.push(() => this.participant.delete_topic(topic));
-    topic.enable();
-    return topic;
   }
 }

@@ -6,19 +6,7 @@ import { open } from "lmdb";
 import { describe, expect, test } from "vitest";
 import { encodeKey, encodeSummary, seal } from "../../src/store/envelope.js";
 import { LOSSLESS, range } from "../support/simulation.js";
-import {
-  domain,
-  KEEP_ALL,
-  keptByService,
-  message,
-  namesOf,
-  PATIENCE,
-  PERSISTENT,
-  scratchDirectory,
-  send,
-} from "./support.js";
-
-const stored = (service, more) => keptByService(service, { ...PERSISTENT, ...more });
+import { domain, KEEP_ALL, message, namesOf, PATIENCE, PERSISTENT, scratchDirectory, send, stored } from "./support.js";
 
 /** Each was written at the start of simulated time, by the release that had its format. Never write one anew. */
 function copyOfFixture(name = "format-1") {

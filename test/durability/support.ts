@@ -21,6 +21,7 @@ export const keptByService = (durability_service = {}, more = {}) => ({
   writer_data_lifecycle: { autodispose_unregistered_instances: false },
   ...more,
 });
+export const stored = (service, more) => keptByService(service, { ...PERSISTENT, ...more });
 
 export function scratchDirectory() {
   const directory = mkdtempSync(joinPath(tmpdir(), "dcps-durability-"));

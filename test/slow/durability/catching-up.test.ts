@@ -13,10 +13,10 @@ import {
   PERSISTENT,
   scratchDirectory,
   send,
+  stored,
 } from "../../durability/support.js";
 import { LOSSLESS, range } from "../../support/simulation.js";
 
-const stored = (service, more) => keptByService(service, { ...PERSISTENT, ...more });
 const notDisposed = (samples) =>
   samples.filter(({ info }) => info.instance_state !== dds.NOT_ALIVE_DISPOSED_INSTANCE_STATE);
 
