@@ -97,9 +97,11 @@ async function printSamples(
     reported = missed;
   }, REPORT_INTERVAL_MS);
   // Only a writer's HEARTBEAT reveals what was missed, and its last one may never have left a connection that was full.
-  process.on("SIGCONT", () =>
-    printMessage("continuing. If a writer ended meanwhile, its last samples may be missing from the counts."),
-  );
+  process.on("SIGCONT", () => {
+    // `timeout` and systemd follow their SIGTERM with this signal, though nothing was stopped.
+    if (stop.aborted) return;
+    printMessage("continuing. If a writer ended meanwhile, its last samples may be missing from the counts.");
+  });
   await untilStopped(AbortSignal.any([stop, countReached.signal]));
   observer.close();
   await output.end(stop);

@@ -64,6 +64,17 @@ test("Ctrl-C ends an echo whose output stays blocked, with whole lines and the c
   expect(result.code).toBe(0);
 });
 
+test("echo warns when it continues, but not for the SIGCONT with which `timeout` follows its signal", async (context) => {
+  const { echo } = await watchedStream(context);
+  echo.child.kill("SIGSTOP");
+  echo.child.kill("SIGCONT");
+  await eventually(() => expect(echo.stderr).toMatch(/^dcps: continuing\./));
+  echo.child.kill("SIGTERM");
+  echo.child.kill("SIGCONT");
+  const { code, stderr } = await echo.ended;
+  expect([code, stderr.match(/continuing/g).length]).toEqual([0, 1]);
+});
+
 test("an echo that is killed leaves nothing undelivered", async (context) => {
   const { echo, stream, participant } = await watchedStream(context);
   echo.child.kill("SIGKILL");
