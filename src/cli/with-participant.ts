@@ -7,6 +7,8 @@ import { plural, printMessage } from "./output.js";
 
 /** What a shell reports for a program that Ctrl-C ended. */
 const EXIT_INTERRUPTED = 130;
+/** A signal that is repeated within this time counts once. `timeout` sends it to the command and then to its group. */
+const REPEATED_SIGNAL_MS = 250;
 
 export async function untilStopped(stop: AbortSignal): Promise<void> {
   if (!stop.aborted) await once(stop, "abort");
@@ -15,6 +17,15 @@ export async function untilStopped(stop: AbortSignal): Promise<void> {
 /** Rethrows any error but that of a wait which `stop` aborted. It is for commands whose usual end is Ctrl-C. */
 export function ignoreAbort(error: unknown): void {
   if ((error as Error).name !== "AbortError") throw error;
+}
+
+/** A later signal has its default effect, and ends the process. */
+function onFirstSignal(signal: string, handle: () => void): void {
+  const listener = () => {
+    setTimeout(() => process.off(signal, listener), REPEATED_SIGNAL_MS).unref();
+    handle();
+  };
+  process.on(signal, listener);
 }
 
 /**
@@ -30,7 +41,8 @@ export async function withParticipant(
 ): Promise<void> {
   const controller = new AbortController();
   const stop = () => controller.abort();
-  process.once("SIGINT", stop).once("SIGTERM", stop).stdout.on("error", stop);
+  for (const signal of ["SIGINT", "SIGTERM"]) onFirstSignal(signal, stop);
+  process.stdout.on("error", stop);
   // Warnings quote names from the network, which Node would print as they are.
   process.removeAllListeners("warning").on("warning", ({ message }) => printMessage(message));
   const { joinDomain } = await import("./join-domain.js");

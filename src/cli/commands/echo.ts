@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import type { Sample, TopicDescription } from "../../index.js";
 import { userDataWithHash } from "../../ros/user-data.js";
@@ -25,6 +26,8 @@ interface Flags extends DomainFlags, TypeFlags {
 /** How long to wait for a writer before saying that there is none. */
 const NOTICE_AFTER_SECONDS = 2;
 const REPORT_INTERVAL_MS = 1000;
+/** `timeout` and systemd send SIGCONT with their SIGTERM, though nothing was stopped. Either may be handled first. */
+const SIGNAL_ORDER_MS = 100;
 
 export function configure(command: Command): void {
   addTypeOptions(addDomainOptions(command))
@@ -97,8 +100,8 @@ async function printSamples(
     reported = missed;
   }, REPORT_INTERVAL_MS);
   // Only a writer's HEARTBEAT reveals what was missed, and its last one may never have left a connection that was full.
-  process.on("SIGCONT", () => {
-    // `timeout` and systemd follow their SIGTERM with this signal, though nothing was stopped.
+  process.on("SIGCONT", async () => {
+    await sleep(SIGNAL_ORDER_MS);
     if (stop.aborted) return;
     printMessage("continuing. If a writer ended meanwhile, its last samples may be missing from the counts.");
   });

@@ -1,4 +1,5 @@
 // What takes too many processes, or too much waiting, for the quick tests.
+import { setTimeout as sleep } from "node:timers/promises";
 import * as dds from "dcps";
 import { expect, test } from "vitest";
 import { CONTROLS, eventually, HOSTILE, observed, onDomain, PLANT_IDL, parseLines } from "../../cli/support.js";
@@ -163,4 +164,34 @@ test("perf pub fails, with no total, when its sub is killed", async (context) =>
   expect(stderr).toMatch(/samples did not reach/);
   expect(stdout).not.toMatch(/total/);
   expect(code).toBe(1);
+});
+
+/** A `pub` that takes seconds to end, as it waits for a durability service that does not exist. */
+async function slowToEnd(context) {
+  const { dcps, join } = onDomain(62, context);
+  const reader = (await join()).reader();
+  const pub = dcps(["pub", "Readings", "--durability", "transient"]);
+  pub.child.stdin.write('{"sensor":"boiler"}\n');
+  await eventually(() => expect(reader.take()).not.toEqual([]));
+  return pub;
+}
+
+test.for(["SIGINT", "SIGTERM"])(
+  "a %s that comes twice at once, as from `timeout`, counts once",
+  async (signal, context) => {
+    const pub = await slowToEnd(context);
+    pub.child.kill(signal);
+    await sleep(20);
+    pub.child.kill(signal);
+    const { stderr } = await pub.ended;
+    expect(pub.child.signalCode).toBeNull();
+    expect(stderr).toContain("1 sample did not reach");
+  },
+);
+
+test("a later Ctrl-C ends a command at once", async (context) => {
+  const pub = await slowToEnd(context);
+  const presses = setInterval(() => pub.child.kill("SIGINT"), 100);
+  await pub.ended.finally(() => clearInterval(presses));
+  expect(pub.child.signalCode).toBe("SIGINT");
 });
