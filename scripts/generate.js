@@ -41,7 +41,9 @@ function writeIdlModules({ compile, formatDiagnostic }) {
   for (const [idl, folder] of Object.entries(IDL_MODULES)) {
     const { ok, outputs, diagnostics } = compile(idl);
     if (!ok) throw new Error(diagnostics.map(formatDiagnostic).join("\n"));
-    for (const { path, text } of outputs) write(join(folder, path), text);
+    // The declarations in dist cannot find the package by its name where it is linked, and not installed.
+    const runtime = folder.startsWith("src/") ? '"../../cdr/index.js"' : '"dcps/cdr"';
+    for (const { path, text } of outputs) write(join(folder, path), text.replace('"dcps/cdr"', runtime));
   }
 }
 

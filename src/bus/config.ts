@@ -35,7 +35,8 @@ export interface BusDomainConfig {
 
 /** A node's configuration, as its JSON file has it. */
 export interface BusConfig {
-  readonly node: PartialQos<NetworkQosPolicy> & { readonly name: string };
+  /** It needs a `name`, unless `DCPS_NAME` is set. */
+  readonly node: PartialQos<NetworkQosPolicy>;
   readonly domain: OneOrMore<BusDomainConfig>;
 }
 

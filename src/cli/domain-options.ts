@@ -36,17 +36,27 @@ function participantPortOption(): Option {
   return option.argParser(wholeNumber(1, LAST_PORT));
 }
 
-/** A command that has a `--port` of its own gives it as `portOption`, and must keep it from the participant. */
-export function addDomainOptions(command: Command, portOption = participantPortOption()): Command {
+interface DomainOptionSettings {
+  /** A command that has a `--port` of its own gives it here, and must keep it from the participant. */
+  readonly portOption?: Option;
+  /** False for a command that never applies `withRosEnvironment`, so that its help leaves out those defaults. */
+  readonly mayJoinRos?: boolean;
+}
+
+export function addDomainOptions(
+  command: Command,
+  { portOption = participantPortOption(), mayJoinRos = true }: DomainOptionSettings = {},
+): Command {
+  const orForRos = (value: string) => (mayJoinRos ? `, or ${value} for ROS 2` : "");
   return command
     .option(
       "-d, --domain <id>",
-      "the domain to join (default: 0, or ROS_DOMAIN_ID for ROS 2)",
+      `the domain to join (default: 0${orForRos("ROS_DOMAIN_ID")})`,
       wholeNumber(0, LAST_DOMAIN_ID),
     )
     .option(
       "--interface <name>",
-      'a name, an address or "all"; may be repeated (default: DCPS_INTERFACE, else loopback, or all for ROS 2)',
+      `a name, an address or "all"; may be repeated (default: DCPS_INTERFACE, else loopback${orForRos("all")})`,
       addInterfaces,
     )
     .option(

@@ -1,10 +1,11 @@
 import { seconds } from "dcps";
 import { createNode, rosType } from "dcps/ros";
 import { SimulatedNetwork } from "dcps/testing";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { listAsJson, listAsText } from "../../src/cli/commands/ls/listing.js";
 import { diagnose } from "../../src/cli/commands/why/diagnosis.js";
 import { DomainSnapshot } from "../../src/cli/domain-snapshot.js";
+import { flagsForTopics } from "../../src/cli/recording/topic-selection.js";
 import { ignoreOtherDefinitions } from "../../src/cli/ros/other-definitions.js";
 import { withRosEnvironment } from "../../src/cli/ros/ros-environment.js";
 import { standardTypeOf } from "../../src/cli/ros/standard-type.js";
@@ -195,4 +196,19 @@ test.each([
 ])("for %s with %j and %j, ROS sets the domain and interface %j", (topic, flags, environment, expected) => {
   const { domain, network } = withRosEnvironment(flags, topic, environment);
   expect([domain, network?.interface]).toEqual(expected);
+});
+
+test.each([
+  [["Readings", "rt/chatter"], "7", 7],
+  [["Readings", "rq/addRequest"], "7", 7],
+  [["Readings", "rt/chatter"], "", undefined],
+  [["rt/chatter", "/scan"], "", 0],
+  [["Readings", "Alarms"], "7", undefined],
+  [[], "7", 7],
+])("record and replay take %j in any order, and with ROS_DOMAIN_ID=%j join %j", (topics, variable, domain) => {
+  onTestFinished(() => vi.unstubAllEnvs());
+  for (const name of Object.keys(process.env)) if (name.startsWith("ROS_")) vi.stubEnv(name, "");
+  vi.stubEnv("ROS_DOMAIN_ID", variable);
+  expect(flagsForTopics({}, topics).domain).toBe(domain);
+  expect(flagsForTopics({}, topics.toReversed())).toEqual(flagsForTopics({}, topics));
 });

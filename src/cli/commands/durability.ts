@@ -40,7 +40,7 @@ export function configure(command: Command): void {
       "how much data to hold in memory (default: DCPS_MAX_CACHE_BYTES, else 1024)",
       parseMebibytes,
     );
-  addDomainOptions(command)
+  addDomainOptions(command, { mayJoinRos: false })
     .addHelpText("after", "\nIt runs until Ctrl-C or SIGTERM.\n\nExample:\n  dcps durability --dir /var/lib/dcps")
     .action(run);
 }

@@ -21,7 +21,7 @@ const PAGE_FOLDER = join(__dirname, "../monitor");
 
 export function configure(command: Command): void {
   const port = new Option("--port <number>", `the page's port, or 0 for any (default: ${DEFAULT_PORT} if it is free)`);
-  addDomainOptions(command, port.argParser(wholeNumber(0, LAST_PORT)));
+  addDomainOptions(command, { portOption: port.argParser(wholeNumber(0, LAST_PORT)) });
   command.option("--idl <file>", "an IDL or .msg file, or folder, with types that the network lacks", notBlank);
   addIdlOptions(command).addHelpText("after", "\nExample:\n  dcps monitor --domain 3 --interface eth0").action(run);
 }

@@ -21,7 +21,7 @@ export function configure(command: Command): void {
     "\nExample, on two hosts:\n  dcps perf sub --interface eth0\n  dcps perf pub --interface eth0 --size 1024 --duration 10",
   );
   for (const { name, summary, sends, run } of ROLES) {
-    const role = addDomainOptions(command.command(name).description(summary));
+    const role = addDomainOptions(command.command(name).description(summary), { mayJoinRos: false });
     if (sends) role.option("--size <bytes>", "of a sample", wholeNumber(HEADER_BYTES, MAX_SIZE), 32);
     if (sends) role.option("--rate <n>", "samples a second (default: as many as possible)", wholeNumber(1));
     role

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { DomainFlags } from "../domain-options.js";
 import { notBlank, repeated } from "../option-values.js";
 import { withRosEnvironment } from "../ros/ros-environment.js";
-import { rosTypeNameOf } from "../ros/ros-names.js";
+import { rosNameOf, rosTypeNameOf } from "../ros/ros-names.js";
 import { meaningsOf } from "../topic-name.js";
 
 export function addTopicsArgument(command: Command): Command {
@@ -12,7 +12,8 @@ export function addTopicsArgument(command: Command): Command {
 
 /** The command joins as a ROS 2 node does if any of the names calls for that. */
 export function flagsForTopics(flags: DomainFlags, names: readonly string[]): DomainFlags {
-  return withRosEnvironment(flags, names.find((name) => name.startsWith("/")) ?? names[0]);
+  const ofRos = names.find((name) => name.startsWith("/")) ?? names.find(rosNameOf);
+  return withRosEnvironment(flags, ofRos ?? names[0]);
 }
 
 /** A topic of ROS 2 goes by its name there, and any other by its name in DDS. */
