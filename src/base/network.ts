@@ -40,6 +40,13 @@ export interface SharedMemory {
   free(bytes: Buffer): void;
 }
 
+/** The multicast groups on one network interface. Each writer has its own, which is named by the writer's GUID. */
+export interface MulticastGroups {
+  send(writer: string, message: Message): void;
+  /** The group's messages go to the `TransportListener` from soon after this call, until its result is called. */
+  join(writer: string): () => void;
+}
+
 /** Sends messages to one peer. A link may lose messages, but it never blocks or throws. */
 export interface Link {
   readonly locator: Locator;
@@ -48,6 +55,8 @@ export interface Link {
   readonly peer?: ConnectedPeer | undefined;
   /** A link that has this keeps no reference to what it is sent, so it does not delay the reuse of a buffer. */
   readonly memory?: SharedMemory | undefined;
+  /** Given if multicast may reach the peer. The links on one interface have the same object. */
+  readonly multicast?: MulticastGroups | undefined;
   send(message: Message): void;
   close(): void;
 }
@@ -185,6 +194,8 @@ export interface TransportOptions {
   /** `"loopback"`, `"all"`, or the names or addresses of interfaces. */
   readonly interfaces: readonly string[];
   readonly multicast: boolean;
+  /** Whether user data may be sent and received by multicast. It is false unless `multicast` is true, and under CURVE. */
+  readonly multicastData: boolean;
   /** The initial peers, each as `host`, `host:port` or `tcp://host:port`. */
   readonly peers: readonly string[];
   /** The one port for ZeroMQ and for unicast UDP. If undefined, each transport finds a free one. */

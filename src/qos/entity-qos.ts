@@ -132,6 +132,7 @@ function standardNetwork(): policy.NetworkQosPolicy {
     name: basename(process.argv[1] ?? "") || "node",
     interface: "loopback",
     multicast: true,
+    multicast_data: true,
     peers: [],
     lease_duration: seconds(10),
     transport: "zmq",

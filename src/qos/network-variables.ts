@@ -17,6 +17,7 @@ const NETWORK_VARIABLES: Variables<Omit<NetworkQosPolicy, "limits" | "security">
   name: ["DCPS_NAME", format.name],
   interface: ["DCPS_INTERFACE", format.interfaces],
   multicast: ["DCPS_MULTICAST", format.flag],
+  multicast_data: ["DCPS_MULTICAST_DATA", format.flag],
   peers: ["DCPS_PEERS", format.hosts],
   port: ["DCPS_PORT", format.port],
   advertise: ["DCPS_ADVERTISE", format.host],

@@ -103,6 +103,7 @@ export const POLICY_SCHEMAS: Readonly<Record<PolicyName, Schema>> = {
       items: NAME,
     },
     multicast: BOOLEAN,
+    multicast_data: BOOLEAN,
     peers: list({ ...NAME, title: "a host or host:port", pattern: "^\\S{1,256}$" }),
     port: { title: "a port from 1 to 65535", type: "integer", minimum: 1, maximum: 65535 },
     advertise: { ...NAME, title: "a host or host:port", pattern: "^\\S{1,256}$" },

@@ -184,6 +184,8 @@ export interface NetworkQosPolicy {
   interface: string | string[];
   /** Set to false where the network has no multicast. Default: `DCPS_MULTICAST`, else true. */
   multicast: boolean;
+  /** Set to false to keep multicast for discovery alone. Default: `DCPS_MULTICAST_DATA`, else true. */
+  multicast_data: boolean;
   /** Each `host` or `host:port`, to announce to by UDP, or `tcp://host:port`, to connect to. Default: `DCPS_PEERS`. */
   peers: string[];
   /** One fixed port, for ZeroMQ's TCP and for unicast UDP. Default: `DCPS_PORT`, else free ones. */

@@ -2,7 +2,7 @@ import type { GuidPrefix, Link, Message } from "../base/network.js";
 import type { Reactor } from "../base/reactor.js";
 import { trace } from "../base/trace.js";
 import { FlowController, PROTOCOL_PRIORITY } from "./flow/flow-controller.js";
-import { MalformedError } from "./messages/constants.js";
+import { MalformedError, Submessage } from "./messages/constants.js";
 import {
   ENTITY_UNKNOWN,
   type EntityId,
@@ -13,17 +13,19 @@ import {
   PARTICIPANT_ANNOUNCER,
   prefixOf,
 } from "./messages/guid.js";
-import { directedHeader, MessageBuilder } from "./messages/message-builder.js";
+import { MessageBuilder } from "./messages/message-builder.js";
 import { MessageReceiver, type SubmessageHandler } from "./messages/message-receiver.js";
 import type {
   AckNack,
   Addressed,
   Fragments,
   Gap,
+  GroupSignal,
   Heartbeat,
   NackFrag,
   ReceivedChange,
 } from "./messages/submessages.js";
+import { GroupMemberships } from "./multicast/group-memberships.js";
 import { owned } from "./reader/held-change.js";
 import { NO_PROXIES, ProxySet } from "./reader/proxy-set.js";
 import { ReceiveBudget } from "./reader/receive-budget.js";
@@ -61,6 +63,7 @@ export class RtpsParticipant implements SubmessageHandler {
   readonly receiveBudget: ReceiveBudget;
   readonly #builder = new MessageBuilder();
   readonly #receiver: MessageReceiver;
+  readonly #memberships: GroupMemberships;
   readonly #writers = new Map<EntityId, RtpsWriter>();
   /** The writer proxies of all our readers, by the participant and the entity id of the remote writer. */
   readonly #proxies = new Map<GuidPrefix, Map<EntityId, ProxySet>>();
@@ -77,11 +80,12 @@ export class RtpsParticipant implements SubmessageHandler {
     maxWaitingBytes: number,
   ) {
     this.receiveBudget = new ReceiveBudget(maxWaitingBytes);
+    this.#memberships = new GroupMemberships(reactor);
     this.#receiver = new MessageReceiver(prefix, this);
   }
 
   openFlow(link: Link, peer: GuidPrefix): FlowController {
-    return new FlowController(link, directedHeader(this.prefix, peer), this.reactor, this.#builder);
+    return new FlowController(link, this.prefix, peer, this.reactor, this.#builder);
   }
 
   addWriter(writer: RtpsWriter): void {
@@ -106,6 +110,7 @@ export class RtpsParticipant implements SubmessageHandler {
   removeProxy(peer: GuidPrefix, proxy: WriterProxy): void {
     const { writerId } = proxy.attributes;
     const byWriter = this.#proxies.get(peer);
+    this.#memberships.leave(peer, proxy);
     byWriter?.get(writerId)?.delete(proxy);
     if (byWriter?.get(writerId)?.size === 0) byWriter.delete(writerId);
     if (byWriter?.size === 0) this.#proxies.delete(peer);
@@ -211,6 +216,17 @@ export class RtpsParticipant implements SubmessageHandler {
 
   onNackFrag(nackFrag: NackFrag): void {
     this.#readerProxyFor(nackFrag)?.onNackFrag(nackFrag);
+  }
+
+  onGroupSignal(signal: GroupSignal): void {
+    const { prefix } = this.#source;
+    if (signal.id === Submessage.GROUP_REPORT) this.#readerProxyFor(signal)?.member?.onReport(signal);
+    else if (signal.id === Submessage.GROUP_PROBE) this.#memberships.onProbe(prefix, signal);
+    else for (const proxy of this.#writerProxiesFor(signal)) this.#memberships.onInvitation(prefix, proxy, signal);
+  }
+
+  isAmong(destination: GuidPrefix): boolean {
+    return this.#memberships.isRecipient(this.#source.prefix, destination);
   }
 
   #resendAckNacksTo(peer: GuidPrefix): void {

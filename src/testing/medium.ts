@@ -9,6 +9,7 @@ export interface SimulatedMessage {
   /** The receiver. A multicast is one message for each. */
   readonly to: string;
   readonly link: "zmq" | "udp";
+  readonly multicast: boolean;
   /** The virtual time of sending, in milliseconds. */
   readonly time: number;
   /** The whole RTPS message. */
@@ -50,8 +51,15 @@ export class Medium {
   }
 
   /** Calls `deliver` with a copy when the message arrives. Gives false if it is lost from the start. */
-  carry(from: GuidPrefix, to: GuidPrefix, link: "zmq" | "udp", message: Message, deliver: (copy: Message) => void) {
-    if (this.crashed.has(from) || !this.#passesInspection(from, to, link, message)) return false;
+  carry(
+    from: GuidPrefix,
+    to: GuidPrefix,
+    link: "zmq" | "udp",
+    message: Message,
+    deliver: (copy: Message) => void,
+    multicast = false,
+  ) {
+    if (this.crashed.has(from) || !this.#passesInspection({ from, to, link, multicast }, message)) return false;
     if (!this.reaches(from, to)) return false;
     const { latency, jitter, loss, duplication } = this.conditions;
     const sentAt = this.#transmit(from, to, link, byteLength(message));
@@ -67,9 +75,9 @@ export class Medium {
   }
 
   /** Shows the message to the observers and the drop rules. */
-  #passesInspection(from: GuidPrefix, to: GuidPrefix, link: "zmq" | "udp", pieces: Message): boolean {
+  #passesInspection(path: Omit<SimulatedMessage, "time" | "bytes">, pieces: Message): boolean {
     if (this.observers.size === 0 && this.dropRules.size === 0) return true;
-    const message = { from, to, link, time: this.clock.now(), bytes: Buffer.concat(pieces) };
+    const message = { ...path, time: this.clock.now(), bytes: Buffer.concat(pieces) };
     const isDropped = this.clock.runAsEvent(() => {
       for (const observe of this.observers) observe(message);
       return [...this.dropRules].some((drops) => drops(message));

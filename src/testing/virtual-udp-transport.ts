@@ -1,5 +1,5 @@
 import { type Locator, UDP, udpLocator } from "../base/locator.js";
-import type { Link, LinkPeer, Message, SpdpChannel, Transport } from "../base/network.js";
+import type { Link, LinkPeer, Message, MulticastGroups, SpdpChannel, Transport } from "../base/network.js";
 import { MAX_HEADER_BYTES } from "../rtps/messages/sample-metadata.js";
 import { parsePeers } from "../transport/host-entry.js";
 import { discoveryGroup } from "../transport/ports.js";
@@ -12,12 +12,14 @@ const TRAITS = udpTraits(1500);
 /** A message exceeds the MTU only by a sample's headers. IP would carry it in fragments. */
 const MAX_DATAGRAM_BYTES = TRAITS.maxMessageBytes + MAX_HEADER_BYTES;
 
-/** Simulated UDP, both unicast and the multicast of SPDP. */
+/** Simulated UDP, both unicast and multicast. */
 export class VirtualUdpTransport implements Transport, SpdpChannel {
   readonly kind = UDP;
   readonly metatrafficGroups: readonly Locator[];
   /** The port of each entry in `network.peers`, whatever its host and scheme. */
   readonly #initialPorts: readonly (number | undefined)[];
+  /** The writers whose groups it has joined. */
+  readonly #joined = new Set<string>();
 
   /** `domain` holds the domain's open UDP transports, by port. */
   constructor(
@@ -39,7 +41,8 @@ export class VirtualUdpTransport implements Transport, SpdpChannel {
       const receiver = this.domain.get(locator.port);
       if (receiver && byteLength(message) <= MAX_DATAGRAM_BYTES) this.#send(message, receiver.sockets);
     };
-    return { locator, traits: TRAITS, send, close() {} };
+    const multicast = this.sockets.options.multicastData ? this.#groups : undefined;
+    return { locator, traits: TRAITS, multicast, send, close() {} };
   }
 
   async close(): Promise<void> {
@@ -51,7 +54,8 @@ export class VirtualUdpTransport implements Transport, SpdpChannel {
     const { multicast } = this.sockets.options;
     for (const [port, { sockets: receiver }] of this.domain) {
       const isReached = this.isInitialPeer(port) || (multicast && receiver.options.multicast);
-      if (isReached && receiver !== this.sockets) this.#send([message], receiver);
+      if (isReached && receiver !== this.sockets)
+        this.#send([message], receiver, multicast && receiver.options.multicast);
     }
   }
 
@@ -61,7 +65,7 @@ export class VirtualUdpTransport implements Transport, SpdpChannel {
     return this.#initialPorts.some((listed) => listed === undefined || listed === port || listed === fixedPort);
   }
 
-  /** Only other vendors send user data by multicast, and a simulation has none. */
+  /** Only other vendors send to the domain's group for user data, and a simulation has none. */
   userDataGroupsFor(): readonly Locator[] {
     return [];
   }
@@ -71,8 +75,20 @@ export class VirtualUdpTransport implements Transport, SpdpChannel {
     return false;
   }
 
-  #send(message: Message, receiver: VirtualSockets): void {
+  readonly #groups: MulticastGroups = {
+    send: (writer, message) => {
+      for (const receiver of this.domain.values())
+        if (receiver.#joined.has(writer)) this.#send(message, receiver.sockets, true);
+    },
+    join: (writer) => {
+      this.#joined.add(writer);
+      return () => this.#joined.delete(writer);
+    },
+  };
+
+  #send(message: Message, receiver: VirtualSockets, isMulticast = false): void {
     const { medium, id, isOpen } = this.sockets;
-    if (isOpen) medium.carry(id, receiver.id, "udp", message, (copy) => receiver.receive(copy, VIRTUAL_ADDRESS));
+    const deliver = (copy: Message) => receiver.receive(copy, VIRTUAL_ADDRESS);
+    if (isOpen) medium.carry(id, receiver.id, "udp", message, deliver, isMulticast);
   }
 }

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { type NetworkInterfaceInfo, networkInterfaces } from "node:os";
 import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
 import {
@@ -87,6 +87,11 @@ export function preferenceOf({ address }: Interface): number {
 /** Node has no call for the MTU. Only Linux has this file, so Ethernet's is assumed elsewhere. */
 export function mtuOf({ name }: Interface): number {
   return Number(readIfPresent(`/sys/class/net/${name}/mtu`) ?? ETHERNET_MTU);
+}
+
+/** Only Linux tells. */
+export function isWireless({ name }: Interface): boolean {
+  return existsSync(`/sys/class/net/${name}/wireless`);
 }
 
 function toInterface(name: string, entry: NetworkInterfaceInfo, siblings: readonly NetworkInterfaceInfo[]): Interface {

@@ -10,6 +10,7 @@ const PORTS_PER_DOMAIN = 250;
 const PORTS_PER_PARTICIPANT = 2;
 const METATRAFFIC_UNICAST_OFFSET = 10;
 const USER_MULTICAST_OFFSET = 1;
+const WRITER_GROUPS = 127 * 256;
 
 /** The ports of any higher domain would exceed 65535. */
 export const LAST_DOMAIN_ID = 232;
@@ -22,6 +23,16 @@ export function discoveryGroup(domainId: number, family: 4 | 6 = 4): Locator {
 
 export function userDataGroup(domainId: number): Locator {
   return udpLocator(GROUP_ADDRESS, firstPortOf(domainId) + USER_MULTICAST_OFFSET);
+}
+
+/**
+ * The group of one writer, from 239.255.128.0 to 239.255.254.255. Two writers may share one by chance, which only brings
+ * their readers datagrams to skip. The port is that of `userDataGroup`, so a firewall needs no further rule.
+ */
+export function writerGroup(domainId: number, writer: string): Locator {
+  let hash = 0;
+  for (let index = 0; index < writer.length; index++) hash = (31 * hash + writer.charCodeAt(index)) % WRITER_GROUPS;
+  return udpLocator(`239.255.${128 + (hash >> 8)}.${hash & 0xff}`, userDataGroup(domainId).port);
 }
 
 /** The metatraffic port of a participant index. We receive user data on it too. */

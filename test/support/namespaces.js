@@ -101,7 +101,10 @@ export function connect(a, b, subnet = "10.77.0") {
   return ends;
 }
 
-/** Joins hosts by a bridge, as `subnet`.1, `subnet`.2 and so on. The subnet and the results are as for `connect`. */
+/**
+ * Joins hosts by a bridge, as `subnet`.1, `subnet`.2 and so on. The subnet and the results are as for `connect`. Each
+ * result also has the bridge's host, `hub`, and the name of the `port` there.
+ */
 export function bridge(hosts, subnet = "10.78.0", onFinished = onTestFinished) {
   const hub = createHost(onFinished);
   hub.ip("link", "add", "hub", "up", "type", "bridge", "mcast_snooping", "0");
@@ -110,7 +113,7 @@ export function bridge(hosts, subnet = "10.78.0", onFinished = onTestFinished) {
     hub.ip("link", "set", far, "master", "hub", "up");
     const end = configure(host, near, subnet, index + 1);
     awaitCarrier(host, near);
-    return end;
+    return { ...end, hub, port: far };
   });
 }
 

@@ -21,7 +21,14 @@ function meet({ name: peer, prefix, unicast, zmqPort }, source) {
   udpLink.send([announcement(locator.address)]);
 }
 
-const defaults = { domainId: 11, interfaces: ["loopback"], multicast: true, peers: [], transport: "zmq" };
+const defaults = {
+  domainId: 11,
+  interfaces: ["loopback"],
+  multicast: true,
+  multicastData: true,
+  peers: [],
+  transport: "zmq",
+};
 const network = await systemNetwork.open(
   { ...defaults, guidPrefix, ...options },
   {

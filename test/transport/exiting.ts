@@ -7,7 +7,7 @@ import { BlobTypeSupport } from "../support/types.js";
 import "./compiled-types.js";
 
 /** Gives the `network` of two participants that meet over that link. */
-export async function networksFor(link) {
+async function networksFor(link) {
   if (link !== "CURVE") return [{ transport: link }, { transport: link }];
   const [one, other] = await newKeys(2);
   return [{ security: one.allowing(other) }, { security: other.allowing(one) }];

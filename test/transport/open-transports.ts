@@ -14,7 +14,14 @@ export async function openTransports(options) {
     onProblem: (id, explanation) => problems.set(id, explanation),
     onExit() {},
   };
-  const defaults = { guidPrefix: prefix, interfaces: ["loopback"], multicast: true, peers: [], transport: "zmq" };
+  const defaults = {
+    guidPrefix: prefix,
+    interfaces: ["loopback"],
+    multicast: true,
+    multicastData: true,
+    peers: [],
+    transport: "zmq",
+  };
   const { transports, spdp, close } = await systemNetwork.open({ ...defaults, ...options }, listener);
   onTestFinished(close);
   const [udp, zmq] = transports;

@@ -56,6 +56,8 @@ export class ParticipantRuntime implements ParticipantContext {
       guidPrefix,
       interfaces: [interfaces].flat(),
       multicast,
+      // A secure participant sends and accepts no user data by UDP.
+      multicastData: multicast && qos.network.multicast_data && !identity,
       peers,
       port,
       advertise,

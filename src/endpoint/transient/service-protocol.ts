@@ -13,7 +13,7 @@ import type { Properties } from "../../rtps/messages/parameter-list.js";
 /** On a participant: the most durable kind that its service keeps. On a writer: that it is a service's writer. */
 export const SERVICE = "dcps.service";
 /** On a service's reader: the one writer that it reads. */
-export const SOLE_WRITER = "dcps.keeps";
+const SOLE_WRITER = "dcps.keeps";
 /** On a service's reader: a hash of the partitions for which it stores that writer's data. */
 const PARTITIONS = "dcps.partitions";
 /**

@@ -222,6 +222,7 @@ export class WriteAdmission {
 
   #hasRoomFor(change: WrittenChange): boolean {
     if (change.audience) {
+      this.writer.hasAudiences = true;
       this.#directed ??= new DirectedChanges(this.writer);
       this.#directed.sweepIfDue();
     }

@@ -1,6 +1,6 @@
 // DESTINATION_ORDER BY_SOURCE_TIMESTAMP (DDS 1.4 §2.2.3.17). A change that is older than the newest accepted change of
 // its instance is dropped, so that all readers end with the same value.
-import { type Time_t, toMilliseconds } from "../../base/time.js";
+import { compareDurations, toMilliseconds } from "../../base/time.js";
 import type { CachedSample, ReaderInstance } from "./cached-sample.js";
 import type { ClockSteps } from "./clock-steps.js";
 
@@ -9,7 +9,7 @@ import type { ClockSteps } from "./clock-steps.js";
  */
 export function isInSourceOrder(cached: CachedSample, { latest }: ReaderInstance): boolean {
   if (!latest) return true;
-  const order = compareTimes(cached, latest);
+  const order = compareDurations(cached, latest);
   return order > 0 || (order === 0 && cached.writer.guid <= latest.guid);
 }
 
@@ -41,10 +41,6 @@ export function isKnownToBeLater(
 export function noteSourceOrder(cached: CachedSample, instance: ReaderInstance, now: number): void {
   const { guid } = cached.writer;
   const { latest } = instance;
-  const { sec, nanosec } = latest?.guid === guid && compareTimes(cached, latest) < 0 ? latest : cached;
+  const { sec, nanosec } = latest?.guid === guid && compareDurations(cached, latest) < 0 ? latest : cached;
   instance.latest = { sec, nanosec, guid, receivedAt: now };
-}
-
-function compareTimes(a: Time_t, b: Time_t): number {
-  return a.sec - b.sec || a.nanosec - b.nanosec;
 }

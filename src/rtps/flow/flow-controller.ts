@@ -1,7 +1,7 @@
-import type { Link } from "../../base/network.js";
+import type { GuidPrefix, Link } from "../../base/network.js";
 import type { Reactor } from "../../base/reactor.js";
 import { Timer } from "../../base/timers.js";
-import type { MessageBuilder } from "../messages/message-builder.js";
+import { directedHeader, type MessageBuilder, type Route } from "../messages/message-builder.js";
 import { BlockedTime } from "./blocked-time.js";
 import { DelayBasedWindow } from "./delay-based-window.js";
 import { LinkPacing } from "./link-pacing.js";
@@ -26,6 +26,8 @@ const MAX_BYTES_AT_EXIT = 64 * 1024 * 1024;
 
 /** Has submessages to send that flow control never delays: HEARTBEAT, ACKNACK and NACK_FRAG. */
 export interface ControlSender {
+  /** Given if its submessages reach the peer by another way than the link's own. */
+  readonly route?: Route | undefined;
   writeControl(out: MessageBuilder): void;
 }
 
@@ -90,6 +92,7 @@ export class FlowController {
   roundTrip = 0;
   /** Created by the first ACKNACK that echoes a HEARTBEAT's count, which a `dcps` reader sends before it gets data. */
   window: SendWindow | undefined;
+  readonly route: Route;
   readonly #controlSenders = new Set<ControlSender>();
   /** Highest priority first. Within one, senders take turns. */
   #levels: { readonly priority: number; readonly senders: RoundRobin<DataSender> }[] = [];
@@ -110,11 +113,12 @@ export class FlowController {
 
   constructor(
     readonly link: Link,
-    /** The RTPS header and INFO_DST that every message on this link starts with. */
-    private readonly header: Buffer,
+    readonly source: GuidPrefix,
+    destination: GuidPrefix,
     private readonly reactor: Reactor,
     private readonly out: MessageBuilder,
   ) {
+    this.route = { link, header: directedHeader(source, destination) };
     this.#paceTimer = new Timer(reactor, () => this.#sendIfWaiting());
     this.#probeTimer = new Timer(reactor, () => this.#probeWindow());
   }
@@ -267,9 +271,9 @@ export class FlowController {
       link.traits.messageOverheadBytes * (link.traits.countsMessagesOnWire ? this.#buffersInFlight() : 1);
     const presumedBytes = (window && this.#pacing?.bestEffortRate.bytesInFlight(this.reactor.now)) ?? 0;
     const messageBytes = Math.max(window?.messageBytes ?? Infinity, Math.floor(presumedBytes / TURNS_IN_PRESUMED));
-    out.begin(link, this.header, Math.min(link.traits.maxMessageBytes, messageBytes), overhead);
+    out.setLimits(Math.min(link.traits.maxMessageBytes, messageBytes), overhead);
     if (this.#controlSenders.size > 0) {
-      for (const sender of this.#controlSenders) sender.writeControl(out);
+      for (const sender of this.#controlSenders) sender.writeControl(this.#outFor(sender));
       this.#controlSenders.clear();
     }
     let isBehindOthers = false;
@@ -280,6 +284,11 @@ export class FlowController {
     }
     out.send();
   };
+
+  #outFor({ route = this.route }: ControlSender): MessageBuilder {
+    this.out.switchTo(route);
+    return this.out;
+  }
 
   #limitsFor(priority: number, window: SendWindow | undefined, presumedBytes: number): Limits {
     const isOutranked = this.isOutranked(priority);
@@ -313,7 +322,7 @@ export class FlowController {
       }
       const { cost: costBefore, wireBytes: wireBytesBefore } = this.out;
       const windowQuantum = Math.min(limits.windowQuantum, this.#measuringQuantum(sender, window));
-      const hasMore = sender.writeData(this.out, Math.min(roomFor(sender), quantum, windowQuantum));
+      const hasMore = sender.writeData(this.#outFor(sender), Math.min(roomFor(sender), quantum, windowQuantum));
       const cost = this.out.cost - costBefore;
       const wireBytes = this.out.wireBytes - wireBytesBefore;
       this.#pacing?.charge(sender.isBestEffort, cost, wireBytes);
@@ -368,7 +377,7 @@ export class FlowController {
   }
 
   #coverWithHeartbeats(isEarly: boolean): void {
-    for (const sender of this.#uncovered) sender.coverWithHeartbeat(this.out, isEarly);
+    for (const sender of this.#uncovered) sender.coverWithHeartbeat(this.#outFor(sender), isEarly);
     this.#uncovered.clear();
     this.#uncoveredCost = 0;
     this.#coveredWireBytes = this.window?.sent ?? 0;

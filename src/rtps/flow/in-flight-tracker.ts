@@ -71,6 +71,11 @@ export class InFlightTracker {
     return this.#pending.length > 0;
   }
 
+  /** Whether the reader has replied to the last HEARTBEAT, and no data has followed that. */
+  get isDrained(): boolean {
+    return this.uncovered + this.#pending.length + this.#expired.length === 0;
+  }
+
   get respondsToProbes(): boolean {
     return this.#probes.areRequested;
   }

@@ -29,6 +29,10 @@ export const Submessage = {
   HEARTBEAT_FRAG: 0x13,
   DATA: 0x15,
   DATA_FRAG: 0x16,
+  /** These are `dcps` extensions, in the range that RTPS leaves to vendors. See `GroupSignal`. */
+  GROUP_INVITATION: 0xc0,
+  GROUP_PROBE: 0xc1,
+  GROUP_REPORT: 0xc2,
 } as const;
 
 /** The submessage flags. The same bit means different things in different submessages. */

@@ -1,7 +1,7 @@
 // Writes the submessages of the reliability protocol (RTPS 2.5 §8.3.8).
 import { Flag, MAX_BITMAP_BITS, MAX_FURTHER_BITMAPS, Submessage } from "./constants.js";
 import { type MessageBuilder, setSequenceNumber, setSubmessageHeader } from "./message-builder.js";
-import type { Addressed } from "./submessages.js";
+import type { Addressed, GroupSignal } from "./submessages.js";
 
 /** Where the fields after the two entity ids and the first sequence number start. */
 const COMMON_BYTES = 20;
@@ -85,6 +85,11 @@ export function writeNackFrag(out: MessageBuilder, ids: Addressed, sn: number, m
   const at = begin(out, Submessage.NACK_FRAG, 0, ids, sn, 4 + bitmapBytes(base, missing) + 4);
   out.view.setUint32(at, base, true);
   setBitmapAndCount(out, at + 4, base, missing);
+}
+
+export function writeGroupSignal(out: MessageBuilder, signal: GroupSignal): void {
+  const at = begin(out, signal.id, 0, signal, signal.number, 4);
+  out.view.setInt32(at, signal.value, true);
 }
 
 /** Writes the fields that all these submessages start with. Returns the offset of the `rest` bytes that follow. */

@@ -85,6 +85,11 @@ export class FragmentTransfer {
     return this.#numbers.at(-1);
   }
 
+  /** The fragments below `number` need not be sent. */
+  skipBelow(number: number): void {
+    while ((this.nextNumber ?? Infinity) < number) this.#numbers.pop();
+  }
+
   /** Writes fragments until `out.cost` reaches `limit`. Returns whether all have been written. */
   writeUntil(limit: number, out: MessageBuilder, readerId: EntityId): boolean {
     const numbers = this.#numbers;

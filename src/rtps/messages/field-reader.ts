@@ -17,10 +17,6 @@ export class FieldReader {
     this.#position = start;
   }
 
-  get position(): number {
-    return this.#position;
-  }
-
   get remaining(): number {
     return this.end - this.#position;
   }

@@ -18,6 +18,13 @@ const SCRATCH_BYTES = 32 * 1024;
 /** Up to this size, a copy costs less than handing the socket one more buffer. */
 const MAX_COPIED_BYTES = 4096;
 
+/** Where messages go. */
+export interface Route {
+  readonly link: Pick<Link, "send">;
+  /** The RTPS header and INFO_DST that each message starts with. */
+  readonly header: Buffer;
+}
+
 export function messageHeader(source: GuidPrefix): Buffer {
   const header = Buffer.alloc(MESSAGE_HEADER_BYTES);
   header.writeUInt32BE(RTPS_MAGIC);
@@ -58,8 +65,7 @@ export class MessageBuilder {
   maxBytes = 0;
   #overheadBytes = 0;
   #count = 0;
-  #link: Link | undefined;
-  #header: Buffer = this.bytes;
+  #route: Route = { link: { send() {} }, header: this.bytes };
   #pieces: Buffer[] = [];
   #pieceStart = 0;
   #position = 0;
@@ -73,11 +79,22 @@ export class MessageBuilder {
     return this.#count;
   }
 
-  begin(link: Link, header: Buffer, maxBytes: number, overheadBytes: number): void {
+  setLimits(maxBytes: number, overheadBytes: number): void {
     this.#overheadBytes = overheadBytes;
     this.maxBytes = maxBytes;
-    this.#link = link;
-    this.#header = header;
+  }
+
+  /** What is written from now on takes this route. A message that was begun on another is sent. */
+  switchTo(route: Route): void {
+    if (route === this.#route) return;
+    this.send();
+    this.#route = route;
+  }
+
+  /** Counts messages that have reached the current link's peer by multicast, as if they had been written here. */
+  charge({ cost, wireBytes }: { readonly cost: number; readonly wireBytes: number }): void {
+    this.cost += cost;
+    this.wireBytes += wireBytes;
   }
 
   get isEmpty(): boolean {
@@ -114,14 +131,14 @@ export class MessageBuilder {
     const pieces = this.#pieces;
     this.#pieces = [];
     this.#length = 0;
-    this.#link?.send(pieces);
+    this.#route.link.send(pieces);
   }
 
   #makeRoom(size: number): void {
     if (size > this.room) this.send();
     if (this.#length === 0) {
       const at = this.#takeScratch(DIRECTED_HEADER_BYTES);
-      this.bytes.set(this.#header, at);
+      this.bytes.set(this.#route.header, at);
       this.#length = DIRECTED_HEADER_BYTES;
       this.cost += this.#overheadBytes;
       this.wireBytes += LOWER_HEADER_BYTES + DIRECTED_HEADER_BYTES;

@@ -20,7 +20,16 @@ import type { EntityId } from "./guid.js";
 import { GuidPrefixReader, PREFIX_BYTES } from "./guid-prefix-reader.js";
 import { decodeInlineQos } from "./inline-qos.js";
 import { ParameterList } from "./parameter-list.js";
-import type { AckNack, Fragments, Gap, Heartbeat, NackFrag, PayloadKind, ReceivedChange } from "./submessages.js";
+import type {
+  AckNack,
+  Fragments,
+  Gap,
+  GroupSignal,
+  Heartbeat,
+  NackFrag,
+  PayloadKind,
+  ReceivedChange,
+} from "./submessages.js";
 
 const ANY_DESTINATION = "0".repeat(24);
 const NO_TIMESTAMP = -1;
@@ -36,6 +45,9 @@ export interface SubmessageHandler {
   onGap(gap: Gap): void;
   onAckNack(ackNack: AckNack): void;
   onNackFrag(nackFrag: NackFrag): void;
+  onGroupSignal?(signal: GroupSignal): void;
+  /** Whether a destination that is not our prefix stands for several participants, ours among them. */
+  isAmong?(destination: GuidPrefix): boolean;
 }
 
 /**
@@ -52,6 +64,10 @@ function endOfLong(view: DataView, at: number, id: number): number {
 function precedesItsNackFrag(bytes: Buffer, at: number, end: number): boolean {
   if (end + 12 > bytes.length || bytes[end] !== Submessage.NACK_FRAG) return false;
   return bytes.compare(bytes, at + 4, at + 12, end + 4, end + 12) === 0;
+}
+
+function isGroupSignal(id: number): id is GroupSignal["id"] {
+  return id >= Submessage.GROUP_INVITATION && id <= Submessage.GROUP_REPORT;
 }
 
 /**
@@ -152,6 +168,7 @@ export class MessageReceiver {
     else if (id === Submessage.DATA_FRAG) this.#readFragments(bytes, view, at, end, flags);
     else if (id === Submessage.INFO_SRC) this.#readSource(bytes, view, at + 8, end);
     else if (id === Submessage.INFO_DST) this.#readDestination(bytes, view, at + 4, end);
+    else if (isGroupSignal(id)) this.#readGroupSignal(id, new FieldReader(bytes, at + 4, end, littleEndian));
     else if (id === Submessage.ACKNACK && precedesItsNackFrag(bytes, at, end)) {
       // OpenDDS clears the final flag when it lacks only fragments. For the first change, that would look preemptive.
       this.#readControl(id, flags | Flag.FINAL, new FieldReader(bytes, at + 4, end, littleEndian));
@@ -162,7 +179,8 @@ export class MessageReceiver {
   #readDestination(bytes: Buffer, view: DataView, at: number, end: number): void {
     if (at + PREFIX_BYTES > end) throw new MalformedError("INFO_DST is cut short");
     const destination = this.#destination.read(bytes, view, at);
-    this.#isForUs = destination === this.ownPrefix || destination === ANY_DESTINATION;
+    this.#isForUs =
+      destination === this.ownPrefix || destination === ANY_DESTINATION || this.handler.isAmong?.(destination) === true;
   }
 
   #readTimestamp(view: DataView, at: number, end: number, flags: number): void {
@@ -224,6 +242,14 @@ export class MessageReceiver {
       nanosec: this.#nanosec,
       inline: list && isUnderstood ? decodeInlineQos(list, this.#vendorId) : undefined,
     };
+  }
+
+  #readGroupSignal(id: GroupSignal["id"], fields: FieldReader): void {
+    // Another vendor's submessage with this id means something else.
+    if (!this.#isForUs || this.#vendorId !== VENDOR_ID) return;
+    const [readerId, writerId, number] = [fields.word(), fields.word(), fields.sequenceNumber()];
+    if (number < 0) throw new MalformedError("The number of a probe is negative");
+    this.handler.onGroupSignal?.({ id, readerId, writerId, number, value: fields.int32() });
   }
 
   #readControl(id: number, flags: number, fields: FieldReader): void {

@@ -1,4 +1,5 @@
 // Submessages as `MessageReceiver` passes them on (RTPS 2.5 §8.3.8).
+import type { Submessage } from "./constants.js";
 import type { EntityId } from "./guid.js";
 import type { InlineQos } from "./inline-qos.js";
 
@@ -64,4 +65,15 @@ export interface Gap extends Addressed {
   readonly others: readonly number[];
   /** Set if the writer has left them out because of this version of the reader's filter. Only `dcps` writers give it. */
   readonly filterVersion?: number | undefined;
+}
+
+/**
+ * A `dcps` extension, by which a writer admits a reader to its multicast group. It sends a GROUP_INVITATION by unicast,
+ * whose `value` is the reader's slot, and a GROUP_PROBE with the same `number` through the group. The reader answers
+ * each invitation with a GROUP_REPORT, whose `value` is its `Reception`.
+ */
+export interface GroupSignal extends Addressed {
+  readonly id: (typeof Submessage)["GROUP_INVITATION" | "GROUP_PROBE" | "GROUP_REPORT"];
+  readonly number: number;
+  readonly value: number;
 }

@@ -9,6 +9,8 @@ export interface ProtocolTraits {
   readonly sendsInitialHeartbeat: boolean;
   /** Its best-effort readers reply to HEARTBEATs too, so every one of its readers confirms a match. */
   readonly bestEffortSendsAckNacks: boolean;
+  /** Its readers may accept an invitation to a writer's multicast group. */
+  readonly joinsGroups: boolean;
   /** Its readers take the end of the history from the first HEARTBEAT, so later ones may name only what was sent. */
   readonly remembersEndOfHistory: boolean;
   /** Its readers report no progress within a fragmented sample unless a fragment is missing: see `FragmentProbes`. */
@@ -49,6 +51,7 @@ export interface ProtocolTraits {
 const DCPS: ProtocolTraits = {
   sendsInitialHeartbeat: true,
   bestEffortSendsAckNacks: true,
+  joinsGroups: true,
   remembersEndOfHistory: true,
   needsFragmentProbes: false,
   needsPreemptiveBaseZero: false,
@@ -70,6 +73,7 @@ const DCPS: ProtocolTraits = {
 const STANDARD: ProtocolTraits = {
   sendsInitialHeartbeat: false,
   bestEffortSendsAckNacks: false,
+  joinsGroups: false,
   remembersEndOfHistory: false,
   needsFragmentProbes: true,
   needsPreemptiveBaseZero: false,

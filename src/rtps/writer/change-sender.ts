@@ -125,6 +125,17 @@ export class ChangeSender {
     for (const requested of this.#requests.keys()) if (requested < sn) this.#requests.delete(requested);
   }
 
+  /** Takes all that `group` has sent as sent. */
+  follow(group: ChangeSender): void {
+    if (group.nextUnsent < this.nextUnsent) return;
+    this.nextUnsent = group.nextUnsent;
+    const change = group.#transfer?.change;
+    if (change?.sn !== this.#transfer?.change.sn) {
+      this.#transfer = change && new FragmentTransfer(change, this.flow.smallestMessageBytes);
+    }
+    this.#transfer?.skipBelow(group.nextFragment ?? 0);
+  }
+
   /**
    * Passes over the unsent changes up to `through` if they are all for other readers, and returns whether it did. Their
    * GAP waits for the next message, so that a change for one reader does not cost a message to each of the others.

@@ -5,8 +5,9 @@ import { InFlightTracker } from "../flow/in-flight-tracker.js";
 import { Flag } from "../messages/constants.js";
 import { writeHeartbeat, writeHeartbeatFrag, writePad } from "../messages/control-submessages.js";
 import { type EntityId, entityIdOf, type Guid } from "../messages/guid.js";
-import type { MessageBuilder } from "../messages/message-builder.js";
+import type { MessageBuilder, Route } from "../messages/message-builder.js";
 import type { AckNack, Addressed, NackFrag } from "../messages/submessages.js";
+import type { GroupMember } from "../multicast/group-member.js";
 import type { PeerTraits } from "../vendors/peer-traits.js";
 import { ChangeSender, type SenderAttributes } from "./change-sender.js";
 import { FragmentProgress } from "./fragment-progress.js";
@@ -35,6 +36,8 @@ export interface ProxiedWriter {
   readonly sendableSn: number;
   readonly counters: { repairs: number };
   isOnlyReaderOn(flow: FlowController): boolean;
+  /** A reader that multicast may reach has been sent this much. */
+  onSentByUdp(wireBytes: number): void;
   /** The reader may have acknowledged or been sent more. */
   onProgress(): void;
 }
@@ -67,11 +70,13 @@ export class ReaderProxy implements DataSender {
   isReady: boolean;
   priority: number;
   readonly isBestEffort: boolean;
+  readonly ids: Addressed;
+  readonly sender: ChangeSender;
+  /** Set once the reader could get the writer's changes by multicast. */
+  member: GroupMember | undefined;
   #acknowledged: number;
   /** True of reliable readers, and of best-effort `dcps` readers, which thereby get a clean start and a pace. */
   readonly #sendsAckNacks: boolean;
-  readonly #ids: Addressed;
-  readonly #sender: ChangeSender;
   readonly #inFlight: InFlightTracker;
   readonly #schedule: HeartbeatSchedule;
   readonly #fragmentProgress: FragmentProgress;
@@ -89,13 +94,13 @@ export class ReaderProxy implements DataSender {
     readonly attributes: ReaderProxyAttributes,
     private readonly reactor: Reactor,
   ) {
-    this.#ids = { readerId: entityIdOf(reader), writerId: writer.id };
-    this.#sender = new ChangeSender(cache, attributes.flow, reader, this.#ids, attributes);
-    this.#acknowledged = this.#sender.nextUnsent - 1;
+    this.ids = { readerId: entityIdOf(reader), writerId: writer.id };
+    this.sender = new ChangeSender(cache, attributes.flow, reader, this.ids, attributes);
+    this.#acknowledged = this.sender.nextUnsent - 1;
     this.#inFlight = new InFlightTracker(attributes.flow, attributes.reliable);
     this.isBestEffort = !attributes.reliable;
     this.#schedule = new HeartbeatSchedule(attributes.flow);
-    this.#fragmentProgress = new FragmentProgress(this.#sender);
+    this.#fragmentProgress = new FragmentProgress(this.sender);
     this.#timer = new Timer(reactor, () => this.#onTimer());
     this.#sendsAckNacks = attributes.reliable || attributes.traits.bestEffortSendsAckNacks;
     this.isReady = !this.#sendsAckNacks;
@@ -106,7 +111,7 @@ export class ReaderProxy implements DataSender {
 
   /** The first change that the writer must still hold for this reader. */
   get neededFrom(): number {
-    return this.attributes.reliable ? this.#acknowledged + 1 : this.#sender.nextUnsent;
+    return this.attributes.reliable ? this.#acknowledged + 1 : this.sender.nextUnsent;
   }
 
   /** A count that rises whenever the reader is heard to have advanced within a fragmented change. */
@@ -124,19 +129,32 @@ export class ReaderProxy implements DataSender {
     return this.attributes.reliable || (uncovered === 0 && overdue === 0 && !awaitsAckNack);
   }
 
+  get isDrained(): boolean {
+    return this.#inFlight.isDrained;
+  }
+
+  get hasUncoveredData(): boolean {
+    return this.#inFlight.uncovered > 0;
+  }
+
+  get route(): Route | undefined {
+    return this.member?.route;
+  }
+
   /** Call when there may be more to send. */
   wake(): void {
-    const hasAll = this.isReady && this.#acknowledged === this.#sender.nextUnsent - 1;
-    if (hasAll && this.#sender.skipChangesForOthers(this.writer.sendableSn)) {
+    const hasAll = this.isReady && this.#acknowledged === this.sender.nextUnsent - 1;
+    if (hasAll && this.sender.skipChangesForOthers(this.writer.sendableSn)) {
       this.#acknowledged = this.writer.sendableSn;
       this.writer.onProgress();
     }
-    if (this.#canSend()) this.attributes.flow.offerData(this);
-    else if (this.#inFlight.isStalled && !this.#closed) this.#setTimer();
+    if (this.#closed) return;
+    if (this.#canWriteNow()) this.attributes.flow.offerData(this);
+    else if (this.#inFlight.isStalled) this.#setTimer();
   }
 
   hasBacklogOf(bytes: number): boolean {
-    return this.#sender.hasBacklogOf(bytes);
+    return this.sender.hasBacklogOf(bytes);
   }
 
   probeWindow(): void {
@@ -163,7 +181,8 @@ export class ReaderProxy implements DataSender {
    * The process is exiting, so no ACKNACK can come. Sends an initial HEARTBEAT if need be, and the data right after.
    */
   sendBeforeExit(): void {
-    if (!this.#sender.hasWork(this.writer.sendableSn)) return;
+    this.member?.leaveNow();
+    if (!this.sender.hasWork(this.writer.sendableSn)) return;
     const { flow } = this.attributes;
     if (!this.isReady) flow.offerControl(this);
     this.isReady = this.#wantsAckNack = true;
@@ -185,7 +204,7 @@ export class ReaderProxy implements DataSender {
 
   /** Lets a best-effort reader that has fallen behind skip the changes below `sn`. */
   skipBelow(sn: number): void {
-    if (!this.attributes.reliable) this.#sender.skipBelow(sn);
+    if (!this.attributes.reliable) this.sender.skipBelow(sn);
   }
 
   /**
@@ -205,17 +224,18 @@ export class ReaderProxy implements DataSender {
     if (heartbeatCount !== undefined) this.#inFlight.onEchoedCount(heartbeatCount, now);
     if (this.#repeatsInitialRequest(hasAdvanced, missing)) return;
     // Within a large sample no ACKNACK advances, so having more to send also ends the backoff.
-    const needsMore = missing.length > 0 || this.#sender.hasWork(this.writer.sendableSn);
+    const needsMore = missing.length > 0 || this.sender.hasWork(this.writer.sendableSn);
     if (!this.isReady || hasAdvanced || needsMore) this.#schedule.resetBackoff();
     this.isReady = true;
     this.#schedule.noteAckNack(now);
     if (heartbeatCount === undefined) this.#inFlight.onStandardAckNack(base, now);
     if (hasAdvanced) {
       this.#acknowledged = acknowledged;
-      this.#sender.skipBelow(acknowledged + 1);
+      this.sender.skipBelow(acknowledged + 1);
     }
     this.#queueRepairs(missing);
     this.#fragmentProgress.note(this.neededFrom);
+    this.member?.onProgress();
     this.wake();
     if (this.#wantsAckNack) this.requestAckNack();
     const { flow } = this.attributes;
@@ -227,32 +247,33 @@ export class ReaderProxy implements DataSender {
   /** Queues a repair of the fragments that the reader has NACKed. */
   onNackFrag({ sn, missing }: NackFrag): void {
     this.#fragmentProgress.note(this.neededFrom, sn === this.neededFrom ? missing[0] : 0);
-    const isAnnounced = sn < this.#sender.nextUnsent || sn <= this.#sender.lastHistoricalSn;
+    const isAnnounced = sn < this.sender.nextUnsent || sn <= this.sender.lastHistoricalSn;
     const lost = this.#inFlight.onNackFrag(sn, missing, isAnnounced, this.reactor.now);
     if (!this.#shouldRepair(sn, true)) return;
     this.#schedule.resetBackoff();
-    this.#noteLoss(this.#sender.requestFragments(sn, lost));
+    this.#noteLoss(this.sender.requestFragments(sn, lost));
     this.wake();
   }
 
   /** Writes repairs, then new changes, then a HEARTBEAT if one is due. */
   writeData(out: MessageBuilder, budget: number): boolean {
-    if (!this.#canSend()) return false;
+    if (!this.#canWriteNow()) return false;
     const { writer, attributes } = this;
     const { cost: before, wireBytes } = out;
     if (this.isBestEffort) this.#markStale();
-    const { repairInProgress } = this.#sender;
+    const { repairInProgress } = this.sender;
     if (repairInProgress !== undefined) this.#coverRepair(repairInProgress);
-    this.#sender.writeRepairs(out, before + budget, this.#noteRepair);
-    const isOutranked = attributes.flow.isOutranked(this.priority);
-    this.#sender.writeNew(out, before + budget, writer.sendableSn, writer.isOnlyReaderOn(attributes.flow), isOutranked);
+    this.sender.writeRepairs(out, before + budget, this.#noteRepair);
+    this.#writeNew(out, before + budget);
     this.#inFlight.noteSent(out.cost - before, out.wireBytes - wireBytes, this.reactor.now);
+    if (attributes.flow.link.multicast) writer.onSentByUdp(out.wireBytes - wireBytes);
     const hasMore = this.#canSend();
     const isDue = this.#schedule.isDue(this.reactor.now);
     if (isDue || (this.#wantsAckNack && !hasMore)) this.coverWithHeartbeat(out, hasMore);
+    this.member?.onProgress();
     this.#setTimer();
     if (!attributes.reliable) writer.onProgress();
-    return hasMore;
+    return this.#canWriteNow();
   }
 
   coverWithHeartbeat(out: MessageBuilder, isEarly: boolean): void {
@@ -260,7 +281,7 @@ export class ReaderProxy implements DataSender {
     // release only the first of them. Such a reader gets one HEARTBEAT, when the link is full.
     const isWithinSample = this.#probedFragment() !== undefined;
     if (isEarly && isWithinSample && !this.#inFlight.respondsToProbes) return;
-    const hasNews = this.#inFlight.uncovered > 0 || (this.#wantsAckNack && !this.#sender.owedGap.isEmpty);
+    const hasNews = this.#inFlight.uncovered > 0 || (this.#wantsAckNack && !this.sender.owedGap.isEmpty);
     if (this.#sendsAckNacks && hasNews) this.#writeHeartbeat(out);
   }
 
@@ -276,6 +297,7 @@ export class ReaderProxy implements DataSender {
 
   close(): void {
     this.#closed = true;
+    this.member?.leaveNow();
     this.#timer.cancel();
     this.attributes.flow.withdrawData(this);
     this.attributes.flow.countPriority(this.priority, -1);
@@ -283,7 +305,20 @@ export class ReaderProxy implements DataSender {
   }
 
   #canSend(): boolean {
-    return this.isReady && !this.#inFlight.isStalled && this.#sender.hasWork(this.writer.sendableSn);
+    return this.isReady && !this.#inFlight.isStalled && this.sender.hasWork(this.writer.sendableSn);
+  }
+
+  /** The member of a multicast group may have to wait for the others. */
+  #canWriteNow(): boolean {
+    return this.member ? this.isReady && !this.#inFlight.isStalled && this.member.hasWork : this.#canSend();
+  }
+
+  #writeNew(out: MessageBuilder, limit: number): void {
+    const { writer, member } = this;
+    const { flow } = this.attributes;
+    const { sendableSn } = member ?? writer;
+    if (member?.state === "active") member.writeNew(out, limit);
+    else this.sender.writeNew(out, limit, sendableSn, writer.isOnlyReaderOn(flow), flow.isOutranked(this.priority));
   }
 
   /** A reader requests the whole history in reply to each initial HEARTBEAT. Only the first request may be served. */
@@ -294,10 +329,10 @@ export class ReaderProxy implements DataSender {
 
   #queueRepairs(missing: readonly number[]): void {
     // A `dcps` reader NACKs unsent changes only in reply to an initial HEARTBEAT, before any data. That shows no loss.
-    const requestsUnsent = (missing.at(-1) ?? 0) >= this.#sender.nextUnsent;
+    const requestsUnsent = (missing.at(-1) ?? 0) >= this.sender.nextUnsent;
     if (requestsUnsent && this.attributes.traits.remembersEndOfHistory) return;
     let lostBytes = 0;
-    for (const sn of missing) if (this.#shouldRepair(sn)) lostBytes += this.#sender.request(sn);
+    for (const sn of missing) if (this.#shouldRepair(sn)) lostBytes += this.sender.request(sn);
     this.#noteLoss(lostBytes);
   }
 
@@ -309,13 +344,13 @@ export class ReaderProxy implements DataSender {
   #markStale(): void {
     const { now } = this.reactor;
     if (now - this.#ageMark.at < STALE_MS) return;
-    this.#sender.staleThrough = this.#ageMark.sn;
+    this.sender.staleThrough = this.#ageMark.sn;
     this.#ageMark = { sn: this.writer.sendableSn, at: now };
   }
 
   /** Whether a NACK for `sn` shows a loss. It does not if the change, or its repair, may still be on its way. */
   #shouldRepair(sn: number, isForFragments = false): boolean {
-    const { nextUnsent, startedThrough, lastHistoricalSn, repairInProgress } = this.#sender;
+    const { nextUnsent, startedThrough, lastHistoricalSn, repairInProgress } = this.sender;
     if (!this.attributes.reliable || this.#inFlight.isRepairing(sn) || sn === repairInProgress) return false;
     const { reordering } = this.#inFlight;
     if (reordering.isReordering && sn > Math.min(reordering.settledThrough, nextUnsent - 1)) return false;
@@ -338,7 +373,7 @@ export class ReaderProxy implements DataSender {
 
   /** The reader has seen no HEARTBEAT: it is new, or it had unmatched the writer and now starts again. */
   #restart(): void {
-    const sender = this.#sender;
+    const { sender } = this;
     if (this.isReady) sender.lastHistoricalSn = Math.max(sender.lastHistoricalSn, this.#acknowledged);
     if (this.isReady && this.attributes.durable) {
       sender.skipBelow(Infinity);
@@ -350,6 +385,7 @@ export class ReaderProxy implements DataSender {
       this.#schedule.resetBackoff();
     }
     this.isReady = false;
+    this.member?.leaveNow();
     this.requestAckNack();
   }
 
@@ -359,15 +395,15 @@ export class ReaderProxy implements DataSender {
    */
   #writeHeartbeatSubmessage(out: MessageBuilder, flags: number): number {
     const { reliable, durable, traits } = this.attributes;
-    const { nextUnsent, lastHistoricalSn } = this.#sender;
-    this.#sender.owedGap.write(out);
+    const { nextUnsent, lastHistoricalSn } = this.sender;
+    this.sender.owedGap.write(out);
     // Once the reader knows where the history ends, naming all of it would only make it request what is in flight.
     const namesHistory = !(this.isReady && traits.remembersEndOfHistory);
     const last = Math.max(nextUnsent - 1, namesHistory ? lastHistoricalSn : 0);
     const first = reliable
       ? Math.max(this.cache.firstSn, durable ? 1 : lastHistoricalSn + 1)
       : this.#firstThatMayArrive();
-    return writeHeartbeat(out, this.#ids, Math.min(first, last + 1), last, flags);
+    return writeHeartbeat(out, this.ids, Math.min(first, last + 1), last, flags);
   }
 
   /**
@@ -375,7 +411,7 @@ export class ReaderProxy implements DataSender {
    * change is left out only once an earlier HEARTBEAT after it has been answered.
    */
   #firstThatMayArrive(): number {
-    const { nextUnsent, lastHistoricalSn } = this.#sender;
+    const { nextUnsent, lastHistoricalSn } = this.sender;
     if (!this.isReady || !this.#sendsAckNacks || this.attributes.flow.isLosslessWhileConnected) return nextUnsent;
     return Math.min(nextUnsent, Math.max(this.#inFlight.drainedThrough, lastHistoricalSn) + 1);
   }
@@ -383,20 +419,20 @@ export class ReaderProxy implements DataSender {
   /** Writes a HEARTBEAT that draws an ACKNACK, and starts waiting for that. */
   #writeHeartbeat(out: MessageBuilder, paddingBytes = 0): void {
     const probedFragment = this.#probedFragment();
-    if (probedFragment !== undefined) writeHeartbeatFrag(out, this.#ids, this.#sender.nextUnsent, probedFragment);
+    if (probedFragment !== undefined) writeHeartbeatFrag(out, this.ids, this.sender.nextUnsent, probedFragment);
     const count = this.#writeHeartbeatSubmessage(out, this.#sendsAckNacks ? 0 : Flag.FINAL);
     // If data is still waiting, another HEARTBEAT must follow the end of it.
     this.#wantsAckNack &&= this.#canSend();
     if (!this.#sendsAckNacks) return;
     this.#schedule.noteHeartbeat(!this.isReady, this.reactor.now);
-    this.#inFlight.noteHeartbeat(count, this.#sender.startedThrough, probedFragment, paddingBytes, this.reactor.now);
+    this.#inFlight.noteHeartbeat(count, this.sender.startedThrough, probedFragment, paddingBytes, this.reactor.now);
     this.#setTimer();
   }
 
   /** The unsent fragment to announce with the next HEARTBEAT, if the reader needs `FragmentProbes`. */
   #probedFragment(): number | undefined {
     return this.attributes.reliable && this.attributes.traits.needsFragmentProbes
-      ? this.#sender.nextFragment
+      ? this.sender.nextFragment
       : undefined;
   }
 
@@ -429,7 +465,7 @@ export class ReaderProxy implements DataSender {
     if (!this.#canSend()) return true;
     if (!link.traits.isLosslessWhileConnected) return false;
     const isLinkSilent = window !== undefined && this.reactor.now - window.progressAt >= SILENT_LINK_MS;
-    return isLinkSilent && this.#sender.hasBacklogOf(link.traits.maxBytesInFlight);
+    return isLinkSilent && this.sender.hasBacklogOf(link.traits.maxBytesInFlight);
   }
 
   /** No ACKNACK has come in time. Releases the link's room, and sends another HEARTBEAT. */

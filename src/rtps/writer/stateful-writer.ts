@@ -1,12 +1,14 @@
 import type { SharedMemory } from "../../base/network.js";
 import type { Reactor } from "../../base/reactor.js";
-import type { FlowController } from "../flow/flow-controller.js";
+import { type FlowController, PROTOCOL_PRIORITY } from "../flow/flow-controller.js";
 import type { EntityId, Guid } from "../messages/guid.js";
 import { DIRECTED_HEADER_BYTES } from "../messages/message-builder.js";
+import type { GroupWriter } from "../multicast/group-member.js";
+import { WriterGroups } from "../multicast/writer-groups.js";
 import type { Reclaimable } from "./batch-pool.js";
 import type { HistoryCache } from "./history-cache.js";
 import { ObserverBacklog } from "./observer-backlog.js";
-import { type ProxiedWriter, ReaderProxy, type ReaderProxyAttributes } from "./reader-proxy.js";
+import { ReaderProxy, type ReaderProxyAttributes } from "./reader-proxy.js";
 import type { RtpsWriter } from "./rtps-writer.js";
 
 /** Whether the writer must keep each change until this reader has acknowledged it. */
@@ -25,13 +27,15 @@ const isAny = () => true;
  *
  * The owner makes each change (`new_change`), adds it to `cache`, and calls `releaseForSending` when a batch is ready.
  */
-export class StatefulWriter<Cache extends HistoryCache = HistoryCache> implements RtpsWriter, ProxiedWriter {
+export class StatefulWriter<Cache extends HistoryCache = HistoryCache> implements RtpsWriter, GroupWriter {
   /** The last change that the proxies may send. */
   sendableSn = 0;
   readonly counters = { repairs: 0 };
   readonly matchedReaders = new Map<Guid, ReaderProxy>();
   /** Set once a reader is ignored. That reader still listens, and would take any DATA that has no reader id. */
   namesEveryReader = false;
+  /** Set before the first change with an audience is added. */
+  hasAudiences = false;
   /** Changes up to this may still be in a socket: a reader was unmatched before it acknowledged them. */
   #unreclaimableThroughSn = 0;
   /** Holds back the changes after the one that it gives, while the publisher is suspended or a change of QoS waits. */
@@ -40,6 +44,7 @@ export class StatefulWriter<Cache extends HistoryCache = HistoryCache> implement
   readonly #readerCounts = new Map<FlowController, number>();
   /** It exists while a reliable observer is matched. */
   #observerBacklog: ObserverBacklog | undefined;
+  #groups: WriterGroups | undefined;
 
   constructor(
     readonly id: EntityId,
@@ -124,6 +129,12 @@ export class StatefulWriter<Cache extends HistoryCache = HistoryCache> implement
 
   isOnlyReaderOn(flow: FlowController): boolean {
     return !this.namesEveryReader && this.#readerCounts.get(flow) === 1;
+  }
+
+  onSentByUdp(wireBytes: number): void {
+    if (this.#readerCounts.size < 2 || this.priority === PROTOCOL_PRIORITY) return;
+    this.#groups ??= new WriterGroups(this, this.matchedReaders, this.reactor);
+    this.#groups.noteSent(wireBytes);
   }
 
   onProgress(): void {

@@ -5,7 +5,7 @@
 // and either the number of a loan and an offset in the sender's arena, or else its bytes after the header.
 import type { Segment } from "./segment.js";
 
-export const RING_BYTES = 256 * 1024;
+const RING_BYTES = 256 * 1024;
 const CONTROL_BYTES = 4096;
 export const RING_SEGMENT_BYTES = CONTROL_BYTES + RING_BYTES;
 export const HEADER_BYTES = 16;

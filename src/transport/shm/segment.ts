@@ -18,7 +18,7 @@ const MADV_DONTFORK = 10;
 const MADV_REMOVE = 9;
 
 /** Throws where there is no such library or call. */
-export const loadSystemCalls = lazyLoad("koffi", () => {
+const loadSystemCalls = lazyLoad("koffi", () => {
   const koffi: typeof import("koffi") = addonRequire()("koffi");
   const libc = koffi.load(null);
   const checked = (prototype: string) => {

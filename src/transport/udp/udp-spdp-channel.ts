@@ -54,10 +54,9 @@ export class UdpSpdpChannel implements SpdpChannel {
     private readonly binder: Pick<UnicastBinder, "participantIndex">,
     private readonly sendTo: (message: Message, locator: Locator) => void,
   ) {
-    const { domainId, multicast, curve } = context.options;
+    const { domainId, multicast, multicastData } = context.options;
     this.metatrafficGroups = multicast ? [discoveryGroup(domainId)] : [];
-    // A secure participant accepts no user data by UDP.
-    this.#userDataGroup = multicast && !curve ? userDataGroup(domainId) : undefined;
+    this.#userDataGroup = multicastData ? userDataGroup(domainId) : undefined;
     this.#ports = unicastPorts(domainId);
   }
 

@@ -1,12 +1,14 @@
 import { familyOf, isLoopback, withoutZone } from "../../base/ip-address.js";
 import { formatLocator, type Locator, UDP, udpLocator } from "../../base/locator.js";
-import type { Link, LinkPeer, LinkTraits, Message } from "../../base/network.js";
+import type { Link, LinkPeer, LinkTraits, Message, MulticastGroups } from "../../base/network.js";
 import { sleep } from "../../base/real-timers.js";
 import type { Flush } from "../exit.js";
-import { type Interface, mtuOf } from "../interfaces.js";
+import { type Interface, isWireless, mtuOf } from "../interfaces.js";
 import type { Routes } from "../routes.js";
+import { isOnSubnet } from "../subnets.js";
 import type { Problem, SystemTransport, TransportContext } from "../system-transport.js";
 import { bindSocket } from "./udp-binding.js";
+import { UdpGroups } from "./udp-groups.js";
 import { UdpPacer } from "./udp-pacer.js";
 import type { UdpSocket } from "./udp-socket.js";
 import { UdpSpdpChannel } from "./udp-spdp-channel.js";
@@ -24,6 +26,7 @@ interface Attachment {
   readonly socket: UdpSocket;
   /** The interface's MTU, less what IPv6 takes beyond IPv4. */
   readonly mtu: number;
+  readonly groups: UdpGroups | undefined;
 }
 
 /** RTPS over UDP. Each socket is bound to the address of one interface, so that nothing arrives by any other. */
@@ -63,11 +66,15 @@ export class UdpTransport implements SystemTransport {
       throw error;
     }
     const mtu = mtuOf(networkInterface) - (familyOf(address) === 6 ? IPV6_EXTRA_HEADER_BYTES : 0);
-    this.#attachments.set(address, { locator: udpLocator(withoutZone(address), socket.port), socket, mtu });
+    // A wireless network sends multicast at its lowest rate, and repeats none that is lost.
+    const hasGroups = this.context.options.multicastData && familyOf(address) === 4 && !isWireless(networkInterface);
+    const groups = hasGroups ? new UdpGroups(this.context, networkInterface, socket) : undefined;
+    this.#attachments.set(address, { locator: udpLocator(withoutZone(address), socket.port), socket, mtu, groups });
   }
 
   detach({ address }: Pick<Interface, "address">): void {
     this.spdp.leave(address);
+    this.#attachments.get(address)?.groups?.close();
     this.#attachments.get(address)?.socket.close();
     this.#attachments.delete(address);
   }
@@ -106,7 +113,8 @@ export class UdpTransport implements SystemTransport {
       if (this.#pacers) this.#pacerFor(this.#pacers, locator).add(message);
       else this.#socketFor(outgoing)?.send(message, locator);
     };
-    return { locator, traits: this.#traitsTowards(peer, locator.address), send, close() {} };
+    const traits = this.#traitsTowards(peer, locator.address);
+    return { locator, traits, multicast: this.#groupsTowards(locator.address), send, close() {} };
   }
 
   /** From now on the links only queue their messages, which `flushAtExit` paces out. */
@@ -146,6 +154,14 @@ export class UdpTransport implements SystemTransport {
       socket?.sendBufferBytes ?? Infinity,
       hasLargeReceiveBuffer ? socket?.receiveBufferBytes : undefined,
     );
+  }
+
+  /** Multicast crosses no router. To a peer on this machine it must take the loopback, or it would go out on the wire too. */
+  #groupsTowards(address: string): MulticastGroups | undefined {
+    const { routes } = this.context;
+    const [own] = routes.towards(address);
+    const isReached = own && isOnSubnet(address, own) && routes.isThisMachine(address) === isLoopback(address);
+    return isReached ? this.#attachments.get(own.address)?.groups : undefined;
   }
 
   #socketFor(outgoing: readonly Interface[]): UdpSocket | undefined {

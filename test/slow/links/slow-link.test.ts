@@ -10,9 +10,7 @@ const LOADS = [
   [100, 1400, 100],
 ];
 
-test.each(["zmq", "udp", "curve"].flatMap((link) => LOADS.map((load) => [link, ...load])))(
-  "over %s at %i kbit/s, %i samples of %i bytes starve no lease and no other topic",
-  async (link, rate, count, size) => {
+async function transfer(link, rate, count, size) {
     const hosts = [createHost(), createHost()];
     for (const [index, { name }] of connect(...hosts).entries()) {
       hosts[index].run("tc", `qdisc add dev ${name} root tbf rate ${rate}kbit burst 16kb latency 100ms`.split(" "));
@@ -33,8 +31,17 @@ test.each(["zmq", "udp", "curve"].flatMap((link) => LOADS.map((load) => [link, .
         return JSON.parse(lines.at(-1));
       }),
     );
-    expect([writer.undelivered, reader.bulk, reader.lapses]).toEqual([0, count, 0]);
-    expect(reader.otherMeanwhile).toBeGreaterThan(20);
-    expect(writer.repairs).toBeLessThan(20);
-  },
-);
+    const load = `${count} samples of ${size} bytes at ${rate} kbit/s`;
+    expect([writer.undelivered, reader.bulk, reader.lapses], load).toEqual([0, count, 0]);
+    expect(reader.otherMeanwhile, load).toBeGreaterThan(20);
+    expect(writer.repairs, load).toBeLessThan(20);
+}
+
+// Each load has hosts of its own, so they can run side by side.
+test.each(["zmq", "curve"])("over %s, large or many samples starve no lease and no other topic", async (link) => {
+  await Promise.all(LOADS.map((load) => transfer(link, ...load)));
+});
+
+// These run alone, because the count of repairs rises when the processor is busy.
+test.each(LOADS)("over udp at %i kbit/s, %i samples of %i bytes starve no lease and no other topic", (...load) =>
+  transfer("udp", ...load));
