@@ -1,4 +1,4 @@
-import { warnOfFile } from "../src/base/diagnostics.js";
+import { warnProcess } from "../src/base/diagnostics.js";
 import { DdsError, RETCODE_BAD_PARAMETER } from "../src/base/errors.js";
 import * as runtime from "../src/cdr/index.js";
 import { type Diagnostic, formatDiagnostic, quote } from "./diagnostics.js";
@@ -21,7 +21,7 @@ export async function loadTypes<Exports = Record<string, unknown>>(
 ): Promise<Exports> {
   const { joined, warnings } = loadModules(files, options);
   const report = warnings.map(formatDiagnostic).join("\n");
-  if (report) warnOfFile(`The IDL has warnings.\n${report}`);
+  if (report) warnProcess(`The IDL has warnings.\n${report}`);
   return joined as Exports;
 }
 

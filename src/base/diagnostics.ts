@@ -26,7 +26,7 @@ export function publishWarning(warning: WarningMessage): void {
 }
 
 /** Emits and publishes a `DdsWarning` that comes from no participant. */
-export function warnOfFile(message: string): void {
+export function warnProcess(message: string): void {
   process.emitWarning(message, "DdsWarning");
   publishWarning({ message, detail: undefined });
 }

@@ -1,7 +1,7 @@
 // No message here quotes the file's content, any part of which may be the secret.
 
 import { stat, writeFile } from "node:fs/promises";
-import { warnOfFile } from "../base/diagnostics.js";
+import { warnProcess } from "../base/diagnostics.js";
 import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
 import { SECRET_KEY_MARK } from "../config/check.js";
 import { readText } from "../config/read-text.js";
@@ -52,5 +52,5 @@ export async function readKeyFile(file: string): Promise<KeyPair> {
 /** This only warns, since container platforms mount secrets readable by every user. Windows has no such mode bits. */
 async function warnIfExposed(file: string): Promise<void> {
   if (process.platform === "win32" || ((await stat(file)).mode & OPEN_TO_OTHERS) === 0) return;
-  warnOfFile(`${file}: every user of this machine has access to this secret key. Use chmod 600.`);
+  warnProcess(`${file}: every user of this machine has access to this secret key. Use chmod 600.`);
 }

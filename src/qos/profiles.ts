@@ -1,4 +1,4 @@
-import { warnOfFile } from "../base/diagnostics.js";
+import { warnProcess } from "../base/diagnostics.js";
 import { DdsError, RETCODE_BAD_PARAMETER } from "../base/errors.js";
 import { escapeControls } from "../base/escape.js";
 import { formatValue } from "../config/check.js";
@@ -118,5 +118,5 @@ function warnOfSecurity({ profiles }: ProfileIndex): void {
 }
 
 function warn(message: string): void {
-  warnOfFile(escapeControls(message));
+  warnProcess(escapeControls(message));
 }

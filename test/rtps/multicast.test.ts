@@ -1,5 +1,11 @@
 // A writer's stream to several readers over UDP, in virtual time.
-import { BEST_EFFORT_RELIABILITY_QOS, KEEP_ALL_HISTORY_QOS, milliseconds, seconds, TRANSIENT_LOCAL_DURABILITY_QOS } from "dcps";
+import {
+  BEST_EFFORT_RELIABILITY_QOS,
+  KEEP_ALL_HISTORY_QOS,
+  milliseconds,
+  seconds,
+  TRANSIENT_LOCAL_DURABILITY_QOS,
+} from "dcps";
 import { SimulatedNetwork } from "dcps/testing";
 import { describe, expect, test } from "vitest";
 import { join, LOSSLESS, range, takeData } from "../support/simulation.js";
@@ -70,19 +76,22 @@ const pathOf = ({ unicast, multicast }) =>
 const paths = (sent) => sent.map(pathOf);
 
 describe.each(KINDS)("a %s stream", (_, qos, transport) => {
-  test.each([1000, 30_000])("of %i-byte samples is sent once to three readers, and not to a bystander", async (size) => {
-    const { network, readers, node, write, expectAll } = await streamTo(3, qos, { transport, size });
-    const bystander = network.id_of((await node("bystander")).participant);
-    await write(500);
-    let overheard = 0;
-    network.observe(({ to, bytes }) => (overheard += to === bystander ? bytes.length : 0));
-    const sent = await write(500);
-    expect(paths(sent)).toEqual(["multicast", "multicast", "multicast"]);
-    expect(sent[0].multicast).toBeLessThan(1.25);
-    expect(overheard).toBeLessThan(5000);
-    await expectAll(...readers);
-    expect(Math.max(...readers.map(({ longestDelay }) => longestDelay))).toBeLessThan(5);
-  });
+  test.each([1000, 30_000])(
+    "of %i-byte samples is sent once to three readers, and not to a bystander",
+    async (size) => {
+      const { network, readers, node, write, expectAll } = await streamTo(3, qos, { transport, size });
+      const bystander = network.id_of((await node("bystander")).participant);
+      await write(500);
+      let overheard = 0;
+      network.observe(({ to, bytes }) => (overheard += to === bystander ? bytes.length : 0));
+      const sent = await write(500);
+      expect(paths(sent)).toEqual(["multicast", "multicast", "multicast"]);
+      expect(sent[0].multicast).toBeLessThan(1.25);
+      expect(overheard).toBeLessThan(5000);
+      await expectAll(...readers);
+      expect(Math.max(...readers.map(({ longestDelay }) => longestDelay))).toBeLessThan(5);
+    },
+  );
 
   test("goes by unicast to a reader that multicast never reaches, which loses nothing", async () => {
     const { network, readers, write, expectAll } = await streamTo(3, qos, { transport });
@@ -207,28 +216,34 @@ test("a writer that closes in mid-stream delivers everything", async () => {
 
 const SEEDS = range(Number(process.env.DCPS_HISTORIES ?? 6));
 
-test.each(SEEDS)("reliable readers get each sample once and in order through loss, splits and pauses: seed %i", async (seed) => {
-  const conditions = { seed, jitter: milliseconds(seed % 3), duplication: 0.01, bandwidth: 20_000_000 };
-  const { network, source, readers, write, expectAll } = await streamTo(4, LOSSLESS, { conditions, size: [300, 1400, 9000][seed % 3] });
-  network.set_loss(0.01);
-  let multicast = 0;
-  for (const step of range(6)) {
-    const { participant, id } = readers[(seed + step * step) % 4];
-    const faults = [
-      () => () => {},
-      () => network.pause(participant),
-      () => network.drop_all((message) => message.multicast && message.to === id),
-      () => network.drop_all((message) => !message.multicast && message.to === id),
-      () => network.drop_all(({ from }) => from === id),
-      () => network.pause(source.participant),
-    ];
-    multicast += (await write(200, 2))[0].multicast + (await write(50, 2))[1].multicast;
-    const fault = faults[(seed * 5 + step) % faults.length];
-    const end = fault();
-    const ms = 20 + ((seed * 130 + step * 70) % 400);
-    await (fault === faults.at(-1) ? network.run_for(milliseconds(ms)) : write(ms, 2));
-    end();
-  }
-  await expectAll(...readers);
-  expect(multicast).toBeGreaterThan(1);
-});
+test.each(SEEDS)(
+  "reliable readers get each sample once and in order through loss, splits and pauses: seed %i",
+  async (seed) => {
+    const conditions = { seed, jitter: milliseconds(seed % 3), duplication: 0.01, bandwidth: 20_000_000 };
+    const { network, source, readers, write, expectAll } = await streamTo(4, LOSSLESS, {
+      conditions,
+      size: [300, 1400, 9000][seed % 3],
+    });
+    network.set_loss(0.01);
+    let multicast = 0;
+    for (const step of range(6)) {
+      const { participant, id } = readers[(seed + step * step) % 4];
+      const faults = [
+        () => () => {},
+        () => network.pause(participant),
+        () => network.drop_all((message) => message.multicast && message.to === id),
+        () => network.drop_all((message) => !message.multicast && message.to === id),
+        () => network.drop_all(({ from }) => from === id),
+        () => network.pause(source.participant),
+      ];
+      multicast += (await write(200, 2))[0].multicast + (await write(50, 2))[1].multicast;
+      const fault = faults[(seed * 5 + step) % faults.length];
+      const end = fault();
+      const ms = 20 + ((seed * 130 + step * 70) % 400);
+      await (fault === faults.at(-1) ? network.run_for(milliseconds(ms)) : write(ms, 2));
+      end();
+    }
+    await expectAll(...readers);
+    expect(multicast).toBeGreaterThan(1);
+  },
+);

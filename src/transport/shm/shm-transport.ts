@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type Server, type Socket } from "node:net";
 import { isMainThread } from "node:worker_threads";
+import { warnProcess } from "../../base/diagnostics.js";
 import { type Locator, SHM } from "../../base/locator.js";
 import type { GuidPrefix, Link, LinkPeer } from "../../base/network.js";
 import { sleep } from "../../base/real-timers.js";
@@ -84,10 +85,7 @@ export class ShmTransport implements SystemTransport {
       this.#running = { server, arena: new Arena(arenaNameOf(this.#prefix), () => this.#collectLoans()) };
     } catch (error) {
       server.close();
-      process.emitWarning(
-        `Shared memory is not available, so ZeroMQ is used: ${(error as Error).message}`,
-        "DdsWarning",
-      );
+      warnProcess(`Shared memory is not available, so ZeroMQ is used: ${(error as Error).message.split("\n")[0]}`);
     }
   }
 
