@@ -13,6 +13,7 @@ import { withRosEnvironment } from "../ros/ros-environment.js";
 import { meaningsOf, resolveTopicName } from "../topic-name.js";
 import { TopicObserver } from "../topic-observer.js";
 import { addTypeOptions, loadGivenTypes, openTopic, type TypeFlags } from "../topic-type.js";
+import { announceWatchedTopics } from "../watched-topics.js";
 import { ignoreAbort, untilStopped, withObserver } from "../with-participant.js";
 import { OutputQueue } from "./echo/output-queue.js";
 import { sampleWithInfo } from "./echo/sample-with-info.js";
@@ -43,6 +44,7 @@ export function configure(command: Command): void {
 async function run(givenName: string, flags: Flags): Promise<void> {
   const givenTypes = await loadGivenTypes(flags);
   await withObserver(withRosEnvironment(flags, givenName), "dcps echo", async (participant, stop) => {
+    announceWatchedTopics(participant, [givenName]);
     const snapshot = new DomainSnapshot(participant);
     const awaitWriter = async (names: readonly string[]) => {
       const hasWriter = () => names.some((name) => snapshot.writersOf(name).length > 0);

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { GRAPH_TOPIC } from "../../ros/graph/graph-type.js";
 import type { DomainFlags } from "../domain-options.js";
 import { notBlank, repeated } from "../option-values.js";
 import { withRosEnvironment } from "../ros/ros-environment.js";
@@ -14,6 +15,11 @@ export function addTopicsArgument(command: Command): Command {
 export function flagsForTopics(flags: DomainFlags, names: readonly string[]): DomainFlags {
   const ofRos = names.find((name) => name.startsWith("/")) ?? names.find(rosNameOf);
   return withRosEnvironment(flags, ofRos ?? names[0]);
+}
+
+/** Replayed, the graph of ROS 2 would list nodes that do not exist, and its requests would be carried out again. */
+export function isRecordedByDefault(topicName: string): boolean {
+  return topicName !== GRAPH_TOPIC && !(/^r[qr]\//.test(topicName) && rosNameOf(topicName));
 }
 
 /** A topic of ROS 2 goes by its name there, and any other by its name in DDS. */

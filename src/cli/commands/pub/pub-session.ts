@@ -21,7 +21,7 @@ import type { GivenQos } from "./qos-options.js";
 import { SourceTimestamps } from "./source-timestamps.js";
 import { describePartitions, describeStorage, explainOtherType, storedWritersOf } from "./stored-data.js";
 
-/** Long enough for `dcps echo` to discover a new writer and create a reader for it. */
+/** Long enough for a program such as `dcps monitor` to discover a new writer and create a reader for it. */
 const MATCH_DELAY_MS = 300;
 /** Discovered readers get this long to match and to acknowledge, however short `--wait` is. */
 const MIN_WAIT_SECONDS = 2;
@@ -105,6 +105,7 @@ export class PubSession {
       const waited = (performance.now() - startedAt) / 1000;
       const isPlanSettled = performance.now() - this.#plannedAt >= MATCH_DELAY_MS;
       if (waited >= Math.max(waitSeconds, MIN_WAIT_SECONDS) + (isPlanSettled ? 0 : MIN_WAIT_SECONDS)) break;
+      if (waited < MIN_WAIT_SECONDS && !this.#writers.every((writer) => writer.areWatchersReady)) continue;
       if (isPlanSettled && this.#hasMatchedAll() && (waited >= waitSeconds || this.#hasDestination())) break;
     }
     if (this.#writers.length === 0) throw new CommandFailure("The type of the stored data has not come. Raise --wait.");

@@ -19,6 +19,7 @@ import { isRequired } from "../../../rtps/writer/stateful-writer.js";
 import { CommandFailure } from "../../command-failure.js";
 import type { DomainSnapshot } from "../../domain-snapshot.js";
 import { ownerLabelOf } from "../../labels.js";
+import { areWatchersReady } from "../../watched-topics.js";
 import { ReaderProgress } from "./reader-progress.js";
 import type { WriterChoice } from "./writer-choice.js";
 
@@ -79,6 +80,10 @@ export class PubWriter {
       this.endpoint.data.qos.durability,
     );
     return services.every(({ prefix }) => matched.some(({ reader }) => reader.peer.prefix === prefix));
+  }
+
+  get areWatchersReady(): boolean {
+    return areWatchersReady(this.#writer);
   }
 
   hasMatched(reader: { readonly handle: number }): boolean {

@@ -1,11 +1,10 @@
 import { BoundedMap } from "../../../base/collections/bounded-map.js";
 import type { Endpoint } from "../../../discovery/endpoint.js";
-import { GRAPH_TOPIC } from "../../../ros/graph/graph-type.js";
 import { isKeyedEntity } from "../../../rtps/messages/guid.js";
 import type { DomainSnapshot } from "../../domain-snapshot.js";
 import { disturbs, MAX_IDLE_READERS, qosToAwaitWriters, qosToRead, type ReaderChoice } from "../../reader-choice.js";
-import { TopicSelection } from "../../recording/topic-selection.js";
-import { rosNameOf } from "../../ros/ros-names.js";
+import { isRecordedByDefault, TopicSelection } from "../../recording/topic-selection.js";
+import { announceWatchedTopics } from "../../watched-topics.js";
 import { ChangeFilter, type Sources } from "./change-filter.js";
 import { RawReader, type ReaderSpec } from "./raw-reader.js";
 import type { RecordingLog } from "./recording-log.js";
@@ -38,6 +37,7 @@ export class DomainRecorder {
   ) {
     this.#selection = new TopicSelection(topics);
     this.#types = new TypeFinder(snapshot);
+    announceWatchedTopics(snapshot.participant, topics);
     snapshot.on("change", this.#update);
     this.#update();
   }
@@ -57,10 +57,8 @@ export class DomainRecorder {
     await this.#types.close();
   }
 
-  /** Replayed, the graph of ROS 2 would list nodes that do not exist, and its requests would be carried out again. */
   #wants({ data: { topicName } }: Endpoint): boolean {
-    if (!this.#selection.isAll) return this.#selection.includes(topicName);
-    return topicName !== GRAPH_TOPIC && !(/^r[qr]\//.test(topicName) && rosNameOf(topicName));
+    return this.#selection.isAll ? isRecordedByDefault(topicName) : this.#selection.includes(topicName);
   }
 
   readonly #update = () => {

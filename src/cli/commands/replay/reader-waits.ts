@@ -4,6 +4,7 @@ import type { DataWriterImpl } from "../../../endpoint/writer/data-writer-impl.j
 import { isMutual } from "../../../endpoint/writer/matched-readers.js";
 import { type DataWriter, DURATION_INFINITE } from "../../../index.js";
 import { isRequired } from "../../../rtps/writer/stateful-writer.js";
+import { areWatchersReady } from "../../watched-topics.js";
 
 /** How long a discovered participant may take to match a new writer. One that has died never does. */
 const MATCH_WAIT_MS = 3000;
@@ -30,7 +31,8 @@ export class ReaderWaits {
     const { types } = this.writer.context.discovery;
     const view = new DiscoveryView(this.writer.get_publisher().get_participant());
     await view.untilAnnounced("writer", MATCH_WAIT_MS).catch(() => {});
-    await this.#poll(() => !types.isWaiting && readers.all.every(isMutual), MATCH_WAIT_MS);
+    const isReady = () => !types.isWaiting && readers.all.every(isMutual) && areWatchersReady(this.writer);
+    await this.#poll(isReady, MATCH_WAIT_MS);
     if (readers.all.some(({ reader, proxy }) => !reader.peer.traits.knowsObservers && !proxy.attributes.reliable))
       await sleep(SILENT_MATCH_MS);
   }
@@ -52,6 +54,6 @@ export class ReaderWaits {
 
   async #poll(condition: () => boolean, maxWaitMs: number): Promise<void> {
     const deadline = performance.now() + maxWaitMs;
-    while (!condition() && !this.stop.aborted && performance.now() < deadline) await sleep(POLL_MS);
+    while (!this.stop.aborted && !condition() && performance.now() < deadline) await sleep(POLL_MS);
   }
 }
