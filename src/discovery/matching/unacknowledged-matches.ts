@@ -10,6 +10,11 @@ import type { ParticipantProxy } from "../spdp/participant-proxy.js";
 export const UNACKNOWLEDGED = "dcps.unacknowledged";
 /** A match is listed once it has gone unacknowledged for this long. */
 const PATIENCE_MS = 1000;
+/**
+ * While other matches are still being acknowledged, the domain is only busy, and announcements would slow it further. A
+ * match is then listed after this long.
+ */
+const BUSY_PATIENCE_MS = 30_000;
 const CHECK_PERIOD_MS = 250;
 /** An announcement must fit one datagram. */
 const MAX_LISTED = 8;
@@ -31,7 +36,9 @@ export class UnacknowledgedMatches {
   /** By their entries in the list, oldest first. */
   readonly #pending = new Map<string, { readonly since: number; readonly isAwaited: () => boolean }>();
   readonly #timer: Timer;
-  #listed = "";
+  #listed: readonly string[] = [];
+  /** When a match that had waited for longer than usual was last found to be acknowledged. */
+  #lateReplyAt = -Infinity;
 
   constructor(
     private readonly rtps: RtpsParticipant,
@@ -53,14 +60,19 @@ export class UnacknowledgedMatches {
 
   #check(): void {
     const { now } = this.rtps.reactor;
-    const overdue = [];
-    for (const [entry, { since, isAwaited }] of this.#pending) {
-      if (!isAwaited()) this.#pending.delete(entry);
-      else if (now >= since + PATIENCE_MS && overdue.length < MAX_LISTED) overdue.push(entry);
+    for (const [entry, { isAwaited }] of this.#pending) {
+      if (isAwaited()) continue;
+      this.#pending.delete(entry);
+      this.#lateReplyAt = now;
     }
     if (this.#pending.size > 0) this.#timer.set(now + CHECK_PERIOD_MS);
-    if (overdue.join() === this.#listed) return;
-    this.#listed = overdue.join();
-    this.onChange(this.#listed);
+    const patience = now < this.#lateReplyAt + PATIENCE_MS ? BUSY_PATIENCE_MS : PATIENCE_MS;
+    const overdue = [];
+    for (const [entry, { since }] of this.#pending) {
+      if (overdue.length < MAX_LISTED && (now >= since + patience || this.#listed.includes(entry))) overdue.push(entry);
+    }
+    if (overdue.join() === this.#listed.join()) return;
+    this.#listed = overdue;
+    this.onChange(overdue.join());
   }
 }
