@@ -33,7 +33,10 @@ async function member(processes) {
   });
   for (const endpoint of endpoints.flat()) await endpoint.wait_for_matched(processes, seconds(120));
   process.send({ joinedAt, matchedAt: Date.now() });
-  await once(process, "message");
+  process.on("message", reportIdleCpu);
+}
+
+async function reportIdleCpu() {
   const [usage, start] = [process.cpuUsage(), performance.now()];
   await sleep(1000 * Number(values["idle-seconds"]));
   const { user, system } = process.cpuUsage(usage);
@@ -49,14 +52,18 @@ async function measure(processes) {
   const highest = (all, name) => Math.max(...all.map((report) => report[name]));
   const times = await reports();
   await sleep(SETTLING_MS);
-  for (const child of children) child.send("idle");
-  const idle = highest(await reports(), "percent");
+  const measureIdle = async () => {
+    for (const child of children) child.send("idle");
+    return highest(await reports(), "percent").toFixed(2);
+  };
+  // The first period has the collections by which V8 gives back memory once a process has become idle.
+  const idle = [await measureIdle(), await measureIdle()];
   for (const child of children) child.disconnect();
   const since = (start) => `${((highest(times, "matchedAt") - start) / 1000).toFixed(2)} s`;
   console.log(`${processes} processes, each with a writer and a reader on ${topics} topics`);
   console.log(`  all matched ${since(highest(times, "joinedAt"))} after the last one joined`);
   console.log(`  and ${since(spawnedAt)} after the last one was spawned`);
-  console.log(`  idle, the busiest uses ${idle.toFixed(2)}% of a core`);
+  console.log(`  idle, the busiest uses ${idle[0]}% of a core, and ${idle[1]}% in the period after that`);
 }
 
 if (process.send) {

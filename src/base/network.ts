@@ -30,6 +30,8 @@ export interface LinkTraits {
   readonly isInProcess: boolean;
   /** Whether messages stay in the machine's memory. There is then no path to measure, and no packet to lose or wait for. */
   readonly isInMemory: boolean;
+  /** Whether it is a connection on the loopback interface, where a long round trip usually shows only a busy machine. */
+  readonly isLocalConnection?: boolean;
 }
 
 /** Memory whose bytes a link can pass on without copying them. */

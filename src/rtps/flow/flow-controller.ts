@@ -21,6 +21,12 @@ const RATE_PROBE_BYTES = 1024;
 const MAX_RATE_PROBES = 6;
 /** What is presumed to fit a link is sent in no more turns, or messages on a lossless link, than this. */
 const TURNS_IN_PRESUMED = 32;
+/**
+ * On a local connection, discovery may exceed the window by this much, in messages of a quarter of it. Many processes that
+ * start at once shrink each other's windows, and the many small messages then keep them busy. It is bounded because the
+ * connection may be one end of a tunnel.
+ */
+const LOCAL_DISCOVERY_BYTES = 64 * 1024;
 /** Far more than a few send windows, and less than a durable writer's whole history. */
 const MAX_BYTES_AT_EXIT = 64 * 1024 * 1024;
 
@@ -271,7 +277,11 @@ export class FlowController {
       link.traits.messageOverheadBytes * (link.traits.countsMessagesOnWire ? this.#buffersInFlight() : 1);
     const presumedBytes = (window && this.#pacing?.bestEffortRate.bytesInFlight(this.reactor.now)) ?? 0;
     const messageBytes = Math.max(window?.messageBytes ?? Infinity, Math.floor(presumedBytes / TURNS_IN_PRESUMED));
-    out.setLimits(Math.min(link.traits.maxMessageBytes, messageBytes), overhead);
+    const setLimitsFor = (priority: number) => {
+      const bytes = Math.max(messageBytes, this.#allowanceFor(priority) / 4);
+      out.setLimits(Math.min(link.traits.maxMessageBytes, bytes), overhead);
+    };
+    setLimitsFor(PROTOCOL_PRIORITY);
     if (this.#controlSenders.size > 0) {
       for (const sender of this.#controlSenders) sender.writeControl(this.#outFor(sender));
       this.#controlSenders.clear();
@@ -279,6 +289,7 @@ export class FlowController {
     let isBehindOthers = false;
     for (const { priority, senders } of this.#levels) {
       if (senders.size === 0) continue;
+      setLimitsFor(priority);
       this.#serve(senders, this.#limitsFor(priority, window, presumedBytes), isBehindOthers);
       isBehindOthers ||= senders.size > 0;
     }
@@ -290,6 +301,10 @@ export class FlowController {
     return this.out;
   }
 
+  #allowanceFor(priority: number): number {
+    return priority === PROTOCOL_PRIORITY && this.link.traits.isLocalConnection ? LOCAL_DISCOVERY_BYTES : 0;
+  }
+
   #limitsFor(priority: number, window: SendWindow | undefined, presumedBytes: number): Limits {
     const isOutranked = this.isOutranked(priority);
     const usualLimit = isOutranked ? this.#lowPriorityWindow.bytes : this.maxBytesInFlight;
@@ -297,7 +312,12 @@ export class FlowController {
     // One turn may use a quarter of each limit. Built-in endpoints may exceed each limit by one such quantum.
     const quantum = Math.min(limit, this.#isExiting ? Infinity : this.link.traits.maxBytesInFlight) >> 2;
     const windowQuantum = window
-      ? Math.max(window.quantumBytes, presumedBytes / TURNS_IN_PRESUMED, this.out.maxBytes)
+      ? Math.max(
+          window.quantumBytes,
+          presumedBytes / TURNS_IN_PRESUMED,
+          this.out.maxBytes,
+          this.#allowanceFor(priority),
+        )
       : Infinity;
     const isBuiltin = priority === PROTOCOL_PRIORITY;
     const cap = isBuiltin ? limit + quantum : limit;

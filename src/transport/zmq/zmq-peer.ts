@@ -1,3 +1,4 @@
+import { isLoopback } from "../../base/ip-address.js";
 import type { Locator } from "../../base/locator.js";
 import type { ConnectedPeer, GuidPrefix, Link } from "../../base/network.js";
 import { Attempts, type Connect } from "./attempts.js";
@@ -76,9 +77,10 @@ export class ZmqPeer implements ConnectedPeer {
     this.hasLink = true;
     this.locator = locator ?? this.locator;
     if (!this.connection) this.#connectSoon(this.#isLower);
+    const reachedAt = this.locator ?? this.nominalLocator;
     return {
-      locator: this.locator ?? this.nominalLocator,
-      traits: ZMQ_TRAITS,
+      locator: reachedAt,
+      traits: { ...ZMQ_TRAITS, isLocalConnection: isLoopback(reachedAt.address) },
       peer: this,
       send: (message) => this.connection?.send(message),
       close: () => this.close(),
