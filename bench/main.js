@@ -13,6 +13,7 @@ const UNITS = {
   median: "µs median",
   p99: "µs p99",
   cpuPerSample: "ns of the reader's CPU a sample",
+  bytesPerSample: "bytes on the wire a sample",
   memory: "MB",
   loopDelay: "ms p99 event-loop delay",
   match: "ms from create_participant to a match",
@@ -38,10 +39,11 @@ const MEASURES = [
     options: { size },
     contenders: {
       dcps: dcps(),
+      "dcps, V8 flag": dcps({ nodeFlags: ["--heap-growing-percent=1000"] }),
       "dcps with CURVE": curve,
       "dcps over UDP": udp,
       "dcps over shm": shm,
-      "shm with loans": loans,
+      "dcps, shm and loans": loans,
       Cyclone,
       Zenoh,
       NATS,
@@ -52,7 +54,7 @@ const MEASURES = [
     title: `Four readers, ${label}`,
     role: "sub",
     options: { size: SIZES[label], readers: 4 },
-    contenders: { dcps: dcps(), Cyclone },
+    contenders: { dcps: dcps(), "dcps over UDP": udp, "dcps over shm": shm, Cyclone },
   })),
   {
     title: "Round trip, 32 B",
@@ -99,6 +101,7 @@ const MEASURES = [
   {
     title: "Filter",
     role: "sub",
+    options: { countsBytes: process.platform === "linux" },
     contenders: { "passes all": dcps({ keys: 100 }), "passes 1%": dcps({ keys: 100, oneIn: 100 }) },
   },
   { title: "Start", role: "joiner", contenders: { dcps: dcps() } },
@@ -119,15 +122,15 @@ function describe(name, summary) {
   const isOurs = !/Cyclone|Zenoh|NATS|bare/.test(name);
   const fields =
     isOurs && summary.rate
-      ? ["rate", "cpuPerSample", "memory", "loopDelay"]
+      ? ["rate", "cpuPerSample", "bytesPerSample", "memory", "loopDelay"]
       : ["rate", "median", "p99", "match", "firstSample"];
   const figures = fields
-    .filter((field) => summary[field])
+    .filter((field) => summary[field]?.max > 0)
     .map((field, index) => {
       const { median, min, max } = summary[field];
       return `${rounded(median)}${index === 0 ? ` (${rounded(min)} to ${rounded(max)})` : ""} ${UNITS[field]}`;
     });
-  return `  ${name.padEnd(18)}${figures.join(", ")}`;
+  return `  ${name.padEnd(21)}${figures.join(", ")}`;
 }
 
 /** The contenders take turns, so that a machine that gets busy slows them all alike. */
@@ -144,7 +147,7 @@ async function run({ title, role, options = {}, contenders }, repeats) {
   const results = Object.fromEntries(present.map(([name], index) => [name, summarize(runs[index])]));
   console.log(["", ...Object.entries(results).map(([name, summary]) => describe(name, summary))].join("\n"));
   if (results.Cyclone?.rate)
-    console.log(`  dcps / Cyclone    ${rounded(results.dcps.rate.median / results.Cyclone.rate.median)}`);
+    console.log(`  dcps / Cyclone       ${rounded(results.dcps.rate.median / results.Cyclone.rate.median)}`);
   return { title, results };
 }
 

@@ -46,7 +46,12 @@ async function startPeer(name, role, options) {
   const peer =
     name === "zenoh"
       ? start(ZENOH_PEER, [role, options.size, port, warmUp, duration])
-      : start(process.execPath, [sourceOf(`${name}.js`), role, JSON.stringify({ ...COMMON, ...options })]);
+      : start(process.execPath, [
+          ...(options.nodeFlags ?? []),
+          sourceOf(`${name}.js`),
+          role,
+          JSON.stringify({ ...COMMON, ...options }),
+        ]);
   await peer.next(/^ready$/);
   return { ...peer, result: async () => JSON.parse((await peer.next(/^{.*/))[0]) };
 }

@@ -1,4 +1,5 @@
 // What every Node peer shares: its arguments, and the measuring. A peer prints "ready", and later one line of JSON.
+import { readFileSync } from "node:fs";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -21,6 +22,11 @@ export function ready() {
   if (role === "pub") sleep(options.warmUp).then(() => loopDelay.enable());
 }
 
+/** All that the loopback interface has carried, in both directions and with the headers of IP. */
+function loopbackBytes() {
+  return options.countsBytes ? Number(/lo:\s*(\d+)/.exec(readFileSync("/proc/net/dev", "utf8"))[1]) : 0;
+}
+
 /** Gives a function to call with each sample's number, which checks that each key's samples come with no gap. */
 export function throughputMeter() {
   const { keys = 1, oneIn = 1 } = options;
@@ -29,13 +35,14 @@ export function throughputMeter() {
   async function measure() {
     await sleep(options.warmUp);
     loopDelay.enable();
-    const [start, before, cpu] = [performance.now(), received, process.cpuUsage()];
+    const [bytes, start, before, cpu] = [loopbackBytes(), performance.now(), received, process.cpuUsage()];
     await sleep(options.duration);
     const { user, system } = process.cpuUsage(cpu);
     const samples = (received - before) * oneIn;
     report({
       rate: (1000 * samples) / (performance.now() - start),
       cpuPerSample: (1000 * (user + system)) / samples,
+      bytesPerSample: (loopbackBytes() - bytes) / samples,
       lost,
     });
   }
