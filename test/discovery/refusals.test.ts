@@ -144,6 +144,32 @@ describe("a match that is not acknowledged", () => {
     expect(await why()).toEqual([]);
   });
 
+  /** Five readers come at once. Those of `answerAt` answer then, in milliseconds. Gives when our SPDP named a match. */
+  async function announcedAt(answerAt) {
+    const { network, node, peer } = await meet(Vendor.OPENDDS);
+    node.writer();
+    const ids = [];
+    for (let count = 0; count < 5; count++) ids.push(await peer.reader(RELIABLE_KIND));
+    const toReader = peer.received.findLast((one) => one[0] === HEARTBEAT && ids.includes(one.toString("hex", 4, 8)));
+    const [start, times] = [network.now, []];
+    network.observe(({ bytes, time }) => bytes.includes("dcps.unacknowledged") && times.push(time - start));
+    for (const [index, at] of answerAt.entries()) {
+      await network.run_for(dds.milliseconds(start + at - network.now));
+      await peer.send(ackNack(ids[index], toReader.toString("hex", 8, 12), 1));
+    }
+    await network.run_for(seconds(3));
+    return times;
+  }
+
+  test("is announced after a second, though others beside it were acknowledged", async () => {
+    expect((await announcedAt([0, 20, 40, 60]))[0]).toBeLessThan(1300);
+  });
+
+  test("is not announced while a busy domain acknowledges others late", async () => {
+    expect(await announcedAt([400, 1000, 1600, 2200, 2800])).toEqual([]);
+    expect((await announcedAt([400, 1000, 1600, 2200]))[0]).toBeGreaterThan(3200);
+  });
+
   test("is no fault of a best-effort reader, which never does", async () => {
     const { node, peer, why } = await meetWithTool(Vendor.OPENDDS);
     const writer = node.writer();

@@ -11,7 +11,7 @@ export const UNACKNOWLEDGED = "dcps.unacknowledged";
 /** A match is listed once it has gone unacknowledged for this long. */
 const PATIENCE_MS = 1000;
 /**
- * While other matches are still being acknowledged, the domain is only busy, and announcements would slow it further. A
+ * While other matches are being acknowledged late, the domain is only busy, and announcements would slow it further. A
  * match is then listed after this long.
  */
 const BUSY_PATIENCE_MS = 30_000;
@@ -31,13 +31,20 @@ export function unacknowledgedMatchesOf({ prefix, properties }: ParticipantProxy
   return Array.from(entries, ([, id = "", silent = ""]) => ({ own: guidOf(prefix, Number.parseInt(id, 16)), silent }));
 }
 
+interface PendingMatch {
+  readonly since: number;
+  readonly isAwaited: () => boolean;
+  /** How many checks have found it unacknowledged. */
+  checks: number;
+}
+
 /** Follows each new match with another participant until that acknowledges it, or it ends. */
 export class UnacknowledgedMatches {
   /** By their entries in the list, oldest first. */
-  readonly #pending = new Map<string, { readonly since: number; readonly isAwaited: () => boolean }>();
+  readonly #pending = new Map<string, PendingMatch>();
   readonly #timer: Timer;
   #listed: readonly string[] = [];
-  /** When a match that had waited for longer than usual was last found to be acknowledged. */
+  /** When a match that one check had found unacknowledged was last found to be acknowledged. */
   #lateReplyAt = -Infinity;
 
   constructor(
@@ -54,22 +61,27 @@ export class UnacknowledgedMatches {
     const isAwaited =
       own.role === "writer" ? () => rtps.awaitsReader(ownId, guid) : () => rtps.awaitsWriter(ownId, guid);
     const since = rtps.reactor.clock.now();
-    this.#pending.set(`${ownId.toString(16)}:${guid}`, { since, isAwaited });
-    this.#timer.setNoLaterThan(since + PATIENCE_MS);
+    this.#pending.set(`${ownId.toString(16)}:${guid}`, { since, isAwaited, checks: 0 });
+    this.#timer.setNoLaterThan(since + CHECK_PERIOD_MS);
   }
 
   #check(): void {
     const { now } = this.rtps.reactor;
-    for (const [entry, { isAwaited }] of this.#pending) {
-      if (isAwaited()) continue;
-      this.#pending.delete(entry);
-      this.#lateReplyAt = now;
+    for (const [entry, match] of this.#pending) {
+      if (match.isAwaited()) {
+        match.checks++;
+      } else {
+        this.#pending.delete(entry);
+        if (match.checks > 0) this.#lateReplyAt = now;
+      }
     }
     if (this.#pending.size > 0) this.#timer.set(now + CHECK_PERIOD_MS);
     const patience = now < this.#lateReplyAt + PATIENCE_MS ? BUSY_PATIENCE_MS : PATIENCE_MS;
     const overdue = [];
-    for (const [entry, { since }] of this.#pending) {
-      if (overdue.length < MAX_LISTED && (now >= since + patience || this.#listed.includes(entry))) overdue.push(entry);
+    for (const [entry, { since, checks }] of this.#pending) {
+      // After a pause of this process, the replies may be waiting unread at the first check.
+      const isOverdue = checks > 1 && now >= since + patience;
+      if (overdue.length < MAX_LISTED && (isOverdue || this.#listed.includes(entry))) overdue.push(entry);
     }
     if (overdue.join() === this.#listed.join()) return;
     this.#listed = overdue;
