@@ -1,10 +1,6 @@
 import { once } from "node:events";
 import { escapeControls } from "../base/escape.js";
 
-export function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /**
  * Prints results on standard output. With `stop`, it resolves only once the output has room for more. Control
  * characters are escaped in a way that keeps a line of JSON valid.

@@ -1,9 +1,10 @@
 import { once } from "node:events";
+import { plural } from "../base/plural.js";
 import type { DomainParticipant } from "../index.js";
 import { EXIT_FAILURE } from "./command-failure.js";
 import type { DomainFlags } from "./domain-options.js";
 import type { JoinOptions } from "./join-domain.js";
-import { plural, printMessage } from "./output.js";
+import { printMessage } from "./output.js";
 
 /** What a shell reports for a program that Ctrl-C ended. */
 const EXIT_INTERRUPTED = 130;

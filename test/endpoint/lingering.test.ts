@@ -138,7 +138,7 @@ test("the end of an `await using` fails for undelivered samples, unless close ha
   const { network, a, b, writer } = await matchedPair(lossless);
   network.split(a.participant);
   await writer.write({ id: 1, seq: 1 });
-  await expect(a.participant[Symbol.asyncDispose]()).rejects.toThrow("closed with 1 samples undelivered");
+  await expect(a.participant[Symbol.asyncDispose]()).rejects.toThrow("closed with 1 sample undelivered");
   await a.participant[Symbol.asyncDispose]();
   await b.participant[Symbol.asyncDispose]();
 });

@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Command } from "commander";
+import { plural } from "../../base/plural.js";
 import { check_match, type MatchCheck } from "../../index.js";
 import { Profiles } from "../../qos/profiles.js";
 import { filesFromEnvironment } from "../../qos/provider.js";
 import { CommandFailure, EXIT_FAILURE } from "../command-failure.js";
 import { addIdlOptions, type IdlFlags } from "../idl-options.js";
 import { repeated } from "../option-values.js";
-import { plural, print } from "../output.js";
+import { print } from "../output.js";
 import { compareVersions, type Endpoints, type TypeChange, type TypeChanges } from "./check/type-changes.js";
 import { loadVersion } from "./check/versions.js";
 

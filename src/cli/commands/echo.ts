@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
+import { plural } from "../../base/plural.js";
 import type { Sample, TopicDescription } from "../../index.js";
 import { userDataWithHash } from "../../ros/user-data.js";
 import type { TopicType } from "../discover-type.js";
@@ -7,7 +8,7 @@ import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { DomainSnapshot } from "../domain-snapshot.js";
 import { explainAbsence } from "../explain-absence.js";
 import { wholeNumber } from "../option-values.js";
-import { plural, printMessage } from "../output.js";
+import { printMessage } from "../output.js";
 import { ignoreOtherDefinitions } from "../ros/other-definitions.js";
 import { withRosEnvironment } from "../ros/ros-environment.js";
 import { meaningsOf, resolveTopicName } from "../topic-name.js";

@@ -4,9 +4,9 @@ import type { Output } from "../../../codegen/compile.js";
 import { printable } from "../../../codegen/diagnostics.js";
 import type { CompileOptions } from "../../../codegen/options.js";
 import { staleOutputs, writeOutputs } from "../../../codegen/write-outputs.js";
+import { plural } from "../../base/plural.js";
 import { EXIT_FAILURE, isExpectedError } from "../command-failure.js";
 import { addIdlOptions, compileOptionsOf, type IdlFlags } from "../idl-options.js";
-import { plural } from "../output.js";
 
 interface Flags extends IdlFlags, Pick<CompileOptions, "target"> {
   readonly out?: string;

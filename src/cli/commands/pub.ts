@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { escapeControls } from "../../base/escape.js";
+import { plural } from "../../base/plural.js";
 import { seconds } from "../../index.js";
 import { userDataWithHash } from "../../ros/user-data.js";
 import { CommandFailure, EXIT_FAILURE } from "../command-failure.js";
@@ -7,7 +8,7 @@ import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { DomainSnapshot } from "../domain-snapshot.js";
 import { explainAbsence } from "../explain-absence.js";
 import { parseSeconds } from "../option-values.js";
-import { plural, printMessage } from "../output.js";
+import { printMessage } from "../output.js";
 import { ignoreOtherDefinitions } from "../ros/other-definitions.js";
 import { withRosEnvironment } from "../ros/ros-environment.js";
 import { isAnnounced, resolveTopicName } from "../topic-name.js";

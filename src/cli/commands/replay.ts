@@ -1,11 +1,12 @@
 import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError } from "commander";
+import { plural } from "../../base/plural.js";
 import { nearestName } from "../../base/spelling.js";
 import { EXIT_FAILURE } from "../command-failure.js";
 import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { notBlank } from "../option-values.js";
-import { plural, printMessage } from "../output.js";
+import { printMessage } from "../output.js";
 import { McapInput } from "../recording/mcap-input.js";
 import { showProgress } from "../recording/progress.js";
 import { addTopicsArgument, channelNameOf, flagsForTopics, TopicSelection } from "../recording/topic-selection.js";

@@ -1,11 +1,12 @@
 import type { Command } from "commander";
+import { plural } from "../../base/plural.js";
 import { EXIT_FAILURE } from "../command-failure.js";
 import { addDomainOptions, type DomainFlags } from "../domain-options.js";
 import { DomainSnapshot, type Endpoint } from "../domain-snapshot.js";
 import { describeNetworkScope, explainEmptyDomain, networkScopeOf } from "../explain-absence.js";
 import { ownerLabelOf } from "../labels.js";
 import { parseSeconds } from "../option-values.js";
-import { plural, print } from "../output.js";
+import { print } from "../output.js";
 import { describeProblems, problemsSeenBy } from "../problems.js";
 import { withRosEnvironment } from "../ros/ros-environment.js";
 import { rosNameOf } from "../ros/ros-names.js";

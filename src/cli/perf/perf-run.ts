@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { plural } from "../../base/plural.js";
 import {
   BEST_EFFORT_RELIABILITY_QOS,
   type DataReader,
@@ -13,7 +14,7 @@ import { CommandFailure } from "../command-failure.js";
 import type { DomainFlags } from "../domain-options.js";
 import { describeNetworkScope } from "../explain-absence.js";
 import { Perf } from "../generated/perf.js";
-import { plural, print, printMessage } from "../output.js";
+import { print, printMessage } from "../output.js";
 
 export interface PerfFlags extends DomainFlags {
   readonly size: number;

@@ -1,5 +1,6 @@
 import { checkArgument } from "../../base/checks.js";
 import { DdsError, RETCODE_TIMEOUT } from "../../base/errors.js";
+import { plural } from "../../base/plural.js";
 import { type Duration_t, durationArgument } from "../../base/time.js";
 
 /**
@@ -18,5 +19,8 @@ export function maxWaitOf(options: { max_wait?: Duration_t | undefined } | null 
 export function checkDelivered({ undelivered }: { readonly undelivered: number }, subject: string): void {
   if (undelivered === 0) return;
   const remedy = "To get the count in place of this error, call close() before the end of the block.";
-  throw new DdsError(RETCODE_TIMEOUT, `${subject} has closed with ${undelivered} samples undelivered. ${remedy}`);
+  throw new DdsError(
+    RETCODE_TIMEOUT,
+    `${subject} has closed with ${plural(undelivered, "sample")} undelivered. ${remedy}`,
+  );
 }

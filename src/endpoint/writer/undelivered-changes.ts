@@ -1,3 +1,4 @@
+import { plural } from "../../base/plural.js";
 import type { WrittenChange } from "../../history/writer/writer-history.js";
 import type { Guid } from "../../rtps/messages/guid.js";
 import { firstSnOf } from "../../rtps/writer/cache-change.js";
@@ -83,7 +84,7 @@ export class UndeliveredChanges {
     const latest = losses.at(-1);
     if (!latest) return undefined;
     this.reportedThrough = Math.max(this.reportedThrough, latest.serial);
-    return `${countOf(losses)} samples will never be acknowledged: ${latest.cause}.`;
+    return `${plural(countOf(losses), "sample")} will never be acknowledged: ${latest.cause}.`;
   }
 
   #runsIn(from: number, through: number): Run[] {

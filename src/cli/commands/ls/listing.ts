@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { plural } from "../../../base/plural.js";
 import { formatDuration } from "../../../base/time.js";
 import { DURATION_INFINITE, DURATION_ZERO, type Duration_t } from "../../../index.js";
 import { shortKindName } from "../../../qos/short-kind-name.js";
@@ -7,7 +8,6 @@ import { describeInRos, participantsOf, reportOf, silentEndpointsOf } from "../.
 import type { DomainSnapshot, Endpoint, TopicMembers } from "../../domain-snapshot.js";
 import { describeNetworkScope } from "../../explain-absence.js";
 import { labelOf, ownerLabelOf } from "../../labels.js";
-import { plural } from "../../output.js";
 import { describeProblems } from "../../problems.js";
 import { type Service, servicesIn } from "../../services.js";
 import { table } from "./table.js";

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { plural } from "../../../base/plural.js";
 import { formatDuration, isInfinite } from "../../../base/time.js";
 import { outlivesWriter } from "../../../endpoint/transient/service-protocol.js";
 import {
@@ -12,7 +13,7 @@ import { CommandFailure, EXIT_FAILURE } from "../../command-failure.js";
 import type { DomainSnapshot, Reader, Writer } from "../../domain-snapshot.js";
 import { explainAbsence } from "../../explain-absence.js";
 import { ownerLabelOf } from "../../labels.js";
-import { plural, printMessage } from "../../output.js";
+import { printMessage } from "../../output.js";
 import { explainMismatch, explainRivals, explainUnreplaced, sharesPartition } from "./obstacles.js";
 import { defaultStrength } from "./ownership.js";
 import { planWriters } from "./plan-writers.js";

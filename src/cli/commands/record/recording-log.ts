@@ -1,5 +1,5 @@
+import { plural } from "../../../base/plural.js";
 import type { Reactor } from "../../../base/reactor.js";
-import { plural } from "../../output.js";
 import type { MessageHeader } from "../../recording/chunk-builder.js";
 import {
   channelMetadataOf,

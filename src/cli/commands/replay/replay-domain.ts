@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
+import { plural } from "../../../base/plural.js";
 import { opaqueTypeSupport } from "../../../cdr/opaque-type-support.js";
 import { type DomainParticipant, seconds, type Topic, type TypeSupport } from "../../../index.js";
 import { EXIT_FAILURE } from "../../command-failure.js";
 import type { DomainFlags } from "../../domain-options.js";
 import { DomainSnapshot } from "../../domain-snapshot.js";
 import { joinDomain } from "../../join-domain.js";
-import { plural, printMessage } from "../../output.js";
+import { printMessage } from "../../output.js";
 import type { WriterDescription } from "../../recording/format.js";
 import { waitForDiscovery } from "../../wait-for-discovery.js";
 
