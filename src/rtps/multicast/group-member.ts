@@ -29,7 +29,8 @@ export interface GroupWriter extends ProxiedWriter {
 export function isEligible(reader: ReaderProxy, writer: GroupWriter): boolean {
   const { flow, traits, isObserver, isRelevant, rewriter, filter } = reader.attributes;
   const needsAll = !isObserver && !isRelevant && !rewriter && !filter && !writer.hasAudiences;
-  const hasHistory = reader.isReady && reader.sender.nextUnsent > reader.sender.lastHistoricalSn;
+  const { startedThrough, nextUnsent, lastHistoricalSn } = reader.sender;
+  const hasHistory = reader.isReady && nextUnsent > lastHistoricalSn && startedThrough <= writer.sendableSn;
   // A burst that another member's link has room for would delay the data of a higher priority on this one.
   const mayShare = writer.isOnlyReaderOn(flow) && !flow.isOutranked(writer.priority);
   return traits.joinsGroups && needsAll && hasHistory && mayShare;

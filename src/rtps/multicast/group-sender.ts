@@ -21,6 +21,10 @@ const MAX_DELAY_WHILE_FULL_MS = 500;
  * waits until all have done so. No link therefore carries more than one burst beyond its limits.
  *
  * A member that keeps the others waiting is dismissed, and is served by unicast at its own pace.
+ *
+ * Invariants:
+ * - The group sends nothing beyond the last change that a joining member gets by unicast.
+ * - An active member's `nextUnsent` is at least the group's, unless it has yet to account for the last burst.
  */
 export class GroupSender {
   readonly #active = new Set<GroupMember>();
@@ -92,9 +96,10 @@ export class GroupSender {
     const sender = this.#sender;
     const through = this.sendableFor(leader);
     if (!sender || !this.#active.has(leader) || out.cost >= limit) return false;
+    if (leader.reader.sender.nextUnsent > through) return false;
     const members = [...this.#active];
+    // Members may have joined ahead of the group, or have been made to skip what the cache had no room for.
     sender.skipBelow(Math.min(...members.map(({ reader }) => reader.sender.nextUnsent)));
-    if (!sender.hasWork(through)) return false;
 
     const slots = members.map(({ slot }) => slot);
     this.#route ??= { link: this.link, header: groupHeader(leader.flow.route.header, this.writer.id, slots) };

@@ -50,6 +50,8 @@ export interface ProxiedWriter {
  * - `unsent_changes` are those from `ChangeSender.nextUnsent` on, and `requested_changes` are in `ChangeSender` too.
  * - The locators are replaced by `attributes.flow`, and `nackSuppressionDuration` by `InFlightTracker.isRepairing`.
  *
+ * While `member` is active in the writer's multicast group, new changes are sent by the group, and all else through it.
+ *
  * States:
  * - Not ready. The reader has sent no ACKNACK, so it may not know the writer yet. It is sent only initial HEARTBEATs. A
  *   preemptive ACKNACK returns the proxy to this state. A reader that never sends ACKNACKs skips it.
