@@ -196,6 +196,27 @@ test("readers on equally slow links stay in the group while the writer fills tho
   await expectAll(...readers);
 });
 
+test("a reader that cannot keep up leaves the group at once, though dismissals are lost, and is not invited again", async () => {
+  const { network, readers, write, expectAll } = await streamTo(3, LOSSLESS);
+  await write(500, 2);
+  // Its link now passes half of the stream's rate, and drops the rest.
+  let [credit, creditedAt] = [0, network.now];
+  const heal = network.drop_all(({ to, bytes }) => {
+    if (to !== readers[0].id) return false;
+    credit = Math.min(credit + 200 * (network.now - creditedAt), 4000);
+    creditedAt = network.now;
+    if (credit < 1500) return true;
+    credit -= bytes.length;
+    return false;
+  });
+  await write(700, 2);
+  const [slow, ...others] = await write(3000, 2);
+  expect(slow.multicast).toBeLessThan(0.01);
+  expect(paths(others)).toEqual(["multicast", "multicast"]);
+  heal();
+  await expectAll(...readers);
+});
+
 test("a late reader gets a durable writer's history by unicast, and then joins the group", async () => {
   const qos = { ...LOSSLESS, durability: { kind: TRANSIENT_LOCAL_DURABILITY_QOS } };
   const { readers, node, read, write, expectAll } = await streamTo(2, qos);

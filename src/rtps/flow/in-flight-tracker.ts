@@ -71,9 +71,10 @@ export class InFlightTracker {
     return this.#pending.length > 0;
   }
 
-  /** Whether the reader has replied to the last HEARTBEAT, and no data has followed that. */
+  /** Whether the reader has replied to a HEARTBEAT that followed the last data. */
   get isDrained(): boolean {
-    return this.uncovered + this.#pending.length + this.#expired.length === 0;
+    const coversData = ({ cost }: PendingHeartbeat) => cost > 0;
+    return this.uncovered === 0 && !this.#pending.some(coversData) && !this.#expired.some(coversData);
   }
 
   get respondsToProbes(): boolean {

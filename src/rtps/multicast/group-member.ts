@@ -9,12 +9,15 @@ import type { ProxiedWriter, ReaderProxy } from "../writer/reader-proxy.js";
 import { NO_SLOT, Reception } from "./group-messages.js";
 import type { GroupSender } from "./group-sender.js";
 
-/** This many probes follow each other closely after an invitation. */
-const QUICK_PROBES = 8;
+/** This many invitations, or dismissals, follow each other closely at first. */
+const QUICK_SIGNALS = 8;
+/** A dismissal is not acknowledged, and the group's data may be overflowing the link that it has to pass. */
+const DISMISSALS = 16;
 /** A reader that has not heard the group after this many probes is given up for a while. */
 const MAX_UNHEARD_PROBES = 16;
 /** How long a reader stays out of the group after it has left. The wait doubles while it keeps leaving. */
-const WAIT_MS = { first: 200, afterBadReception: 5000, longest: 60_000 };
+const WAIT_MS = { first: 1000, afterBadReception: 5000, longest: 60_000 };
+const MAX_QUEUE_MS = 50;
 /** After this long in the group, the wait starts afresh. */
 const SETTLED_MS = 10_000;
 
@@ -60,6 +63,7 @@ export class GroupMember {
   /** The number of the first probe since the invitation. */
   #firstProbe = 0;
   #invitedAt = 0;
+  #dismissals = DISMISSALS;
   #wait = { ms: 0, until: -Infinity };
   #delay = { ms: 0, at: -Infinity };
   readonly #probe: ControlSender;
@@ -83,8 +87,13 @@ export class GroupMember {
     return this.state === "outside" && this.reactor.now >= this.#wait.until && this.isEligible;
   }
 
-  get needsQuickProbe(): boolean {
-    return this.state === "invited" && this.#probes - this.#firstProbe < QUICK_PROBES;
+  get needsSignal(): boolean {
+    return this.state !== "outside" || this.#dismissals < DISMISSALS;
+  }
+
+  get needsQuickSignal(): boolean {
+    if (this.state === "outside") return this.#dismissals < QUICK_SIGNALS;
+    return this.state === "invited" && this.#probes - this.#firstProbe < QUICK_SIGNALS;
   }
 
   /** Undefined while the reader is served by unicast. */
@@ -102,6 +111,12 @@ export class GroupMember {
     return this.group.isBehind(this) || this.reader.sender.hasWork(this.sendableSn);
   }
 
+  /** Whether the reader has been sent the change `sn`, and its link has no long queue. */
+  keepsUpWith(sn: number): boolean {
+    const { latest = 0, min = 0 } = this.flow.window?.roundTrip ?? {};
+    return this.reader.sender.nextUnsent > sn && latest - min < MAX_QUEUE_MS;
+  }
+
   /** Writes the new changes of an active member. */
   writeNew(out: MessageBuilder, limit: number): void {
     this.group.writeNew(this, out, limit);
@@ -114,8 +129,12 @@ export class GroupMember {
     this.#invitedAt = this.reactor.now;
   }
 
-  probe(): void {
-    if (this.state === "outside") return;
+  /** Repeats the invitation with a probe, or the dismissal. */
+  signal(): void {
+    if (this.state === "outside") {
+      if (this.#dismissals++ < DISMISSALS) this.flow.offerControl(this.#invitation);
+      return;
+    }
     if (!this.hearsGroup && this.#probes - this.#firstProbe >= MAX_UNHEARD_PROBES) {
       this.leaveNow(WAIT_MS.afterBadReception);
       return;
@@ -181,7 +200,7 @@ export class GroupMember {
     this.state = "outside";
     this.slot = NO_SLOT;
     this.hearsGroup = false;
-    this.#delay.ms = 0;
+    this.#delay.ms = this.#dismissals = 0;
     this.group.remove(this);
     this.flow.offerControl(this.#invitation);
     this.reader.wake();

@@ -11,7 +11,7 @@ import { ReceptionCheck } from "./reception-check.js";
 /** Each takes a socket. */
 const MAX_MEMBERSHIPS = 64;
 /** A reader that has had no invitation for this long, while the group's data is for others, has missed its dismissal. */
-const UNINVITED_MS = 3000;
+const UNINVITED_MS = 1500;
 
 interface Membership {
   readonly proxy: WriterProxy;

@@ -45,6 +45,11 @@ export class GroupSender {
     this.#checkTimer = new Timer(reactor, () => this.#dismissSlowMembers());
   }
 
+  /** The last change that the group has sent whole, or 0 while it has no member. */
+  get sentThrough(): number {
+    return (this.#sender?.nextUnsent ?? 1) - 1;
+  }
+
   /** The members go on by unicast to the same change, after which the group takes over. */
   startJoining(members: readonly GroupMember[]): void {
     const positions = members.map(({ reader }) => reader.sender.startedThrough);

@@ -12,14 +12,16 @@ import { GroupSender } from "./group-sender.js";
 const STREAM_BYTES_PER_SECOND = 128 * 1024;
 /** A stream has ended once there has been no such second for this long. */
 const STREAM_END_MS = 10_000;
-const PROBE_PERIOD_MS = 100;
-const QUICK_PROBE_PERIOD_MS = 5;
+const PERIOD_MS = 100;
+const QUICK_PERIOD_MS = 5;
 const FEWEST_MEMBERS = 2;
 
 interface Group {
   readonly sender: GroupSender;
   /** Slots are given out in rotation, so that a reader which has missed its dismissal is not soon named again. */
   lastSlot: number;
+  /** How far the group had got at a recent time, and at the one before that. */
+  progress: { readonly sn: number; readonly at: number; readonly earlierSn: number };
 }
 
 /**
@@ -62,16 +64,24 @@ export class WriterGroups {
     }
     for (const [group, members] of byGroup) this.#reviewGroup(group, members, isStreaming);
     const members = [...byGroup.values()].flat();
-    for (const member of members) member.probe();
-    if (members.some(({ needsQuickProbe }) => needsQuickProbe)) this.#timer.set(now + QUICK_PROBE_PERIOD_MS);
-    else if (members.some(({ state }) => state !== "outside")) this.#timer.set(now + PROBE_PERIOD_MS);
-    else if (isStreaming && this.readers.size >= FEWEST_MEMBERS) this.#timer.set(now + PROBE_PERIOD_MS);
+    for (const member of members) member.signal();
+    if (members.some(({ needsQuickSignal }) => needsQuickSignal)) this.#timer.set(now + QUICK_PERIOD_MS);
+    else if (members.some(({ needsSignal }) => needsSignal)) this.#timer.set(now + PERIOD_MS);
+    else if (isStreaming && this.readers.size >= FEWEST_MEMBERS) this.#timer.set(now + PERIOD_MS);
   }
 
   #reviewGroup(group: Group, members: readonly GroupMember[], isStreaming: boolean): void {
-    for (const member of members) if (!isStreaming || !member.isEligible) member.leave();
+    const { now } = this.reactor;
+    const { sn, at } = group.progress;
+    if (now - at >= PERIOD_MS) group.progress = { sn: group.sender.sentThrough, at: now, earlierSn: sn };
+    // An invited reader receives the group's data beside its own, which would swamp a link that is full already.
+    const { earlierSn } = group.progress;
+    const keepsUp = (member: GroupMember) => earlierSn === 0 || member.keepsUpWith(earlierSn);
+    for (const member of members) {
+      if (!isStreaming || !member.isEligible || (member.state === "invited" && !keepsUp(member))) member.leave();
+    }
     const inside = members.filter(({ state }) => state !== "outside" && state !== "leaving");
-    const candidates = isStreaming ? members.filter(({ mayBeInvited }) => mayBeInvited) : [];
+    const candidates = isStreaming ? members.filter((member) => member.mayBeInvited && keepsUp(member)) : [];
     if (inside.length + candidates.length < FEWEST_MEMBERS) {
       for (const member of inside) member.leave();
       return;
@@ -98,7 +108,8 @@ export class WriterGroups {
     if (!multicast) return undefined;
     if (!this.#groups.has(multicast)) {
       const link = new GroupLink(multicast, guidOf(flow.source, this.writer.id), traits.maxMessageBytes, this.reactor);
-      this.#groups.set(multicast, { sender: new GroupSender(this.writer, link, this.reactor), lastSlot: -1 });
+      const sender = new GroupSender(this.writer, link, this.reactor);
+      this.#groups.set(multicast, { sender, lastSlot: -1, progress: { sn: 0, at: -Infinity, earlierSn: 0 } });
     }
     return this.#groups.get(multicast);
   }
