@@ -17,6 +17,7 @@ const DISMISSALS = 16;
 const MAX_UNHEARD_PROBES = 16;
 /** How long a reader stays out of the group after it has left. The wait doubles while it keeps leaving. */
 const WAIT_MS = { first: 1000, afterBadReception: 5000, longest: 60_000 };
+/** A round trip that is this much longer than the shortest shows a link that is full. */
 const MAX_QUEUE_MS = 50;
 /** After this long in the group, the wait starts afresh. */
 const SETTLED_MS = 10_000;
