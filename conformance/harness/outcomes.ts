@@ -21,7 +21,7 @@ export async function allReject(code: dds.ReturnCode_t, operations: readonly Pro
 
 /** Expects `wait_for_acknowledgments` to fail because the writer has given up this many samples. */
 export function reportsLoss(writer: Writer, count: number, cause: string): Promise<void> {
-  const text = `: ${count} samples will never be acknowledged: ${cause}`;
+  const text = `: ${count === 1 ? "1 sample" : `${count} samples`} will never be acknowledged: ${cause}`;
   return failsWith(dds.RETCODE_TIMEOUT, text, writer.wait_for_acknowledgments(PATIENCE));
 }
 
