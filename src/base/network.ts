@@ -12,6 +12,10 @@ export type GuidPrefix = string;
  */
 export type Message = readonly Buffer[];
 
+export function byteLength(message: Message): number {
+  return message.reduce((sum, piece) => sum + piece.length, 0);
+}
+
 /** What the protocol needs to know about a link. It acts on these, and never on the kind of the link's locator. */
 export interface LinkTraits {
   /** The size limit of one message, header included. */

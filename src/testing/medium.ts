@@ -1,4 +1,4 @@
-import type { GuidPrefix, Message } from "../base/network.js";
+import { byteLength, type GuidPrefix, type Message } from "../base/network.js";
 import { timeAfter } from "../base/timers.js";
 import type { VirtualClock } from "./virtual-clock.js";
 
@@ -103,8 +103,4 @@ export class Medium {
     this.#busyUntil.set(queue, end);
     return end;
   }
-}
-
-export function byteLength(message: Message): number {
-  return message.reduce((sum, piece) => sum + piece.length, 0);
 }

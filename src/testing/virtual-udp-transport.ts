@@ -1,10 +1,17 @@
 import { type Locator, UDP, udpLocator } from "../base/locator.js";
-import type { Link, LinkPeer, Message, MulticastGroups, SpdpChannel, Transport } from "../base/network.js";
+import {
+  byteLength,
+  type Link,
+  type LinkPeer,
+  type Message,
+  type MulticastGroups,
+  type SpdpChannel,
+  type Transport,
+} from "../base/network.js";
 import { MAX_HEADER_BYTES } from "../rtps/messages/sample-metadata.js";
 import { parsePeers } from "../transport/host-entry.js";
 import { discoveryGroup } from "../transport/ports.js";
 import { udpTraits } from "../transport/udp/udp-traits.js";
-import { byteLength } from "./medium.js";
 import { VIRTUAL_ADDRESS, type VirtualSockets } from "./virtual-sockets.js";
 
 /** As on Ethernet, so that tests meet fragmentation and full windows. */

@@ -1,9 +1,15 @@
 import { type Locator, ZMQ } from "../base/locator.js";
-import type { GuidPrefix, Link, LinkPeer, Message, Transport } from "../base/network.js";
+import {
+  byteLength,
+  type GuidPrefix,
+  type Link,
+  type LinkPeer,
+  type Message,
+  type Transport,
+} from "../base/network.js";
 import { timeAfter } from "../base/timers.js";
 import { toParts } from "../transport/zmq/zmq-framing.js";
 import { ZMQ_RECONNECT_MS, ZMQ_TRAITS, ZMQ_VERSION } from "../transport/zmq/zmq-traits.js";
-import { byteLength } from "./medium.js";
 import { VIRTUAL_ADDRESS, type VirtualSockets } from "./virtual-sockets.js";
 
 /** A connection that this participant has made to a peer, and on which it receives. */

@@ -33,6 +33,11 @@ export class Routes {
     return route;
   }
 
+  /** Linux delivers a group's traffic from every interface on which any process has joined it. This tells ours apart. */
+  isSourceBehind(source: string, own: Interface): boolean {
+    return this.towards(source)[0]?.address === own.address;
+  }
+
   isThisMachine(address: string): boolean {
     return isLoopback(address) || this.present.some((own) => own.address === address);
   }

@@ -1,4 +1,4 @@
-import type { Message, MulticastGroups } from "../../base/network.js";
+import { byteLength, type Message, type MulticastGroups } from "../../base/network.js";
 import type { Reactor } from "../../base/reactor.js";
 import { MESSAGE_HEADER_BYTES } from "../messages/constants.js";
 import type { Guid } from "../messages/guid.js";
@@ -19,7 +19,7 @@ export class GroupLink {
   ) {}
 
   send(message: Message): void {
-    const length = message.reduce((sum, piece) => sum + piece.length, 0);
+    const length = byteLength(message);
     if (this.#length + length - MESSAGE_HEADER_BYTES > this.maxMessageBytes) this.#flush();
     const skipped = this.#length === 0 ? 0 : MESSAGE_HEADER_BYTES;
     this.#pieces.push(...message.map((piece, index) => (index === 0 ? piece.subarray(skipped) : piece)));

@@ -25,9 +25,7 @@ export class UdpGroups implements MulticastGroups {
     if (this.#isClosed) return () => {};
     const { context, own } = this;
     const joined = joinGroup(writerGroup(context.options.domainId, writer), own, (datagram, source, sourcePort) => {
-      // Linux delivers the group's traffic from every interface on which any process has joined it.
-      const isOnThisInterface = context.routes.towards(source)[0]?.address === own.address;
-      if (isOnThisInterface) context.listener?.onMessage([datagram], source, sourcePort);
+      if (context.routes.isSourceBehind(source, own)) context.listener?.onMessage([datagram], source, sourcePort);
       // If the group cannot be joined, the reader reports that it hears nothing, and is served by unicast.
     }).catch(() => undefined);
     const leave = () => {

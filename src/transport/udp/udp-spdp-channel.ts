@@ -136,8 +136,7 @@ export class UdpSpdpChannel implements SpdpChannel {
 
   #listenTo(group: Locator, own: Interface, sender: UdpSocket): Promise<UdpSocket> {
     return joinGroup(group, own, (datagram, source, sourcePort) => {
-      // Linux delivers the group's traffic from every interface on which any process has joined it.
-      if (this.context.routes.towards(source)[0]?.address !== own.address) return;
+      if (!this.context.routes.isSourceBehind(source, own)) return;
       const known = this.#multicastSources.get(source);
       if (known) known.noteDatagram(systemClock.now());
       else this.#multicastSources.set(source, new MulticastSource(systemClock.now()));

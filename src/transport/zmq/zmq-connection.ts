@@ -1,4 +1,4 @@
-import type { Message } from "../../base/network.js";
+import { byteLength, type Message } from "../../base/network.js";
 import { type CancelTimer, startTimer } from "../../base/real-timers.js";
 import { systemClock } from "../system-clock.js";
 import { decodeControl, encodeControl, isRtps, type Origin } from "./control-messages.js";
@@ -51,7 +51,7 @@ export class ZmqConnection implements StreamListener {
   }
 
   send(message: Message): void {
-    this.#updateBacklog(message.reduce((bytes, piece) => bytes + piece.length, 0));
+    this.#updateBacklog(byteLength(message));
     this.#sendParts(toParts(message));
   }
 
