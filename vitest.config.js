@@ -18,6 +18,8 @@ export default defineConfig({
     execArgv: ["--disable-warning=DdsWarning"],
     maxWorkers: "100%",
     testTimeout: 60_000,
+    // On a busy disk, removing a test's folder takes longer than the 10 s that Vitest gives a hook.
+    hookTimeout: 300_000,
     coverage: {
       include: ["{src,codegen}/**/*.ts"],
       exclude: ["**/generated/**"],

@@ -105,7 +105,7 @@ beforeAll(async () => {
   await Promise.all(Object.entries(FORMATS).map(([name, format]) => createProject(join(installed, name), format)));
 }, 600_000);
 
-afterAll(() => rmSync(scratch, { recursive: true }), 60_000);
+afterAll(() => rmSync(scratch, { recursive: true }));
 
 describe.concurrent("the package", () => {
   test("passes publint", () => run(installed, bin("publint"), "run", tarball, "--strict"));

@@ -24,7 +24,7 @@ const policyProgram = new VendorProgram(CYCLONE, {
   ...readSources(SOURCES, "types.idl"),
 });
 
-beforeAll(() => Promise.all([buildPeers(), policyProgram.build()]), 300_000);
+beforeAll(() => Promise.all([buildPeers(), policyProgram.build()]));
 
 function start(context) {
   const host = createHost(context.onTestFinished);

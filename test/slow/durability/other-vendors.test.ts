@@ -5,7 +5,7 @@ import { Program, twoHosts, VENDORS } from "../interop/peer.js";
 
 const SOURCE = fileURLToPath(new URL("vendor-source.js", import.meta.url));
 
-beforeAll(buildPeers, 300_000);
+beforeAll(buildPeers);
 
 test.for(VENDORS)("a reader of %s gets a dead writer's data, and a live one's once", async (vendor, context) => {
   const [near, far] = twoHosts(context);

@@ -10,7 +10,7 @@ import { bothMatched, CYCLONE, isCyclone, OURS, Program, twoHosts, VENDORS } fro
 const SUBMESSAGES = { ACKNACK: 0x06, HEARTBEAT: 0x07, GAP: 0x08, NACK_FRAG: 0x12, DATA: 0x15, DATA_FRAG: 0x16 };
 const [START_PORT, END_PORT] = [4001, 4002];
 
-beforeAll(buildPeers, 300_000);
+beforeAll(buildPeers);
 
 /** Records a host's cable. `finish` gives a function that lists the packets that pass a display filter. */
 async function capture(side, other) {

@@ -16,7 +16,7 @@ const LAYOUTS = {
   },
 };
 
-beforeAll(buildPeers, 300_000);
+beforeAll(buildPeers);
 
 const CASES = VENDORS.filter(isCyclone).flatMap((vendor) => Object.keys(LAYOUTS).map((layout) => [vendor, layout]));
 

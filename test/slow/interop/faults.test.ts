@@ -24,7 +24,7 @@ const ANNOUNCEMENTS = "udp length > 200";
 const CLI = inCheckout("dist/src/cli/main.js");
 const ALL = { network: { interface: "all" } };
 
-beforeAll(buildPeers, 300_000);
+beforeAll(buildPeers);
 
 async function match(writer, reader, options) {
   await Promise.all([writer.create("writer", options), reader.create("reader", options)]);

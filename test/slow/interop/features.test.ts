@@ -10,7 +10,7 @@ const writes = (samples) => samples.map((sample) => `write ${sample}`);
 const repeated = (count, command) => range(count).flatMap(() => [command, "pause"].flat());
 const CASES = DIRECTIONS.flatMap(([from, to]) => ["writer", "reader"].map((first) => ({ from, to, first })));
 
-beforeAll(buildPeers, 300_000);
+beforeAll(buildPeers);
 
 describe.concurrent.each(CASES)("$from to $to, $first first", ({ from, to, first }) => {
   async function start(context, writerOptions = {}, readerOptions = writerOptions) {

@@ -5,7 +5,7 @@ import { bothMatched, DIRECTIONS, isCyclone, twoHosts } from "./peer.js";
 const BOTH_FAMILIES = ["10.77.0", "fd00:77", "fe80"];
 const CYCLONE_ON_IPV6 = { CYCLONEDDS_URI: "<General><Transport>udp6</Transport></General>" };
 
-beforeAll(buildPeers, 300_000);
+beforeAll(buildPeers);
 
 async function expectDelivery([from, to], [near, far], env) {
   const [writer, reader] = [near.start(from, { env }), far.start(to, { env })];

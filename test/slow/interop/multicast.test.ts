@@ -9,7 +9,7 @@ const MULTICAST = "ip daddr 224.0.0.0/4";
 const UNICAST = "ip daddr != 239.255.0.1";
 const CYCLONE_ON_STANDARD_PORTS = "<Discovery><ParticipantIndex>auto</ParticipantIndex></Discovery>";
 
-beforeAll(buildPeers, 300_000);
+beforeAll(buildPeers);
 
 /** Best-effort by default, so that no repair by unicast can stand in for what was lost. */
 async function match(writer, readers, first, reliability = "best_effort") {

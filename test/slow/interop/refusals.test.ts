@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { buildPeers } from "./build-peers.js";
 import { bothMatched, isCyclone, OURS, twoHosts, VENDORS } from "./peer.js";
 
-beforeAll(buildPeers, 300_000);
+beforeAll(buildPeers);
 
 describe.concurrent.each(VENDORS)("%s", (vendor) => {
   describe.each([

@@ -11,7 +11,7 @@ const PEERS = [
   [FAST_3, "jazzy"],
 ].filter(([vendor]) => MIDDLEWARES.includes(vendor));
 
-beforeAll(buildNodes, 300_000);
+beforeAll(buildNodes);
 
 /** The first call is made as the client starts, so it races with discovery. */
 async function expectSums(client, a) {

@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { buildPeers } from "./build-peers.js";
 import { bothMatched, DIRECTIONS, OURS, Peer, twoHosts } from "./peer.js";
 
-beforeAll(buildPeers, 300_000);
+beforeAll(buildPeers);
 
 describe.concurrent.each(DIRECTIONS)("from %s to %s", (from, to) => {
   test("data passes when we name the interface, beside a participant on the loopback", async (context) => {

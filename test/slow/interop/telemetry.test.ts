@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { buildPeers } from "./build-peers.js";
 import { bothMatched, OURS, twoHosts, VENDORS } from "./peer.js";
 
-beforeAll(buildPeers, 300_000);
+beforeAll(buildPeers);
 
 describe.concurrent.each(VENDORS)("%s", (vendor) => {
   test("reads samples that carry a trace context, whole or in fragments", async (context) => {

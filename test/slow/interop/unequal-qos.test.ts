@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { buildPeers } from "./build-peers.js";
 import { bothMatched, DIRECTIONS, twoHosts } from "./peer.js";
 
-beforeAll(buildPeers, 300_000);
+beforeAll(buildPeers);
 
 describe.concurrent.each(DIRECTIONS)("%s to %s", (from, to) => {
   /** The reader joins once the writer has run `earlier`. */

@@ -5,7 +5,7 @@ import { buildPeers } from "../interop/build-peers.js";
 import { byKey, CYCLONE, FAST, OURS, Peer } from "../interop/peer.js";
 import { countIn, finish, newFile, readTopic } from "./support.js";
 
-beforeAll(buildPeers, 300_000);
+beforeAll(buildPeers);
 
 /** Records a writer of each vendor, which writes two instances and disposes one, and gives what a replay needs. */
 async function record(vendors, context) {
