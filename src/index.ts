@@ -19,7 +19,8 @@ export {
 export { type Input, TypeSupport } from "./cdr/type-support.js";
 export { check_match, type MatchCheck, type ReaderDescription, type WriterDescription } from "./dcps/check-match.js";
 export { DomainParticipantFactory, TheParticipantFactory } from "./dcps/domain/factory.js";
-export { type CloseResult, type DomainId_t, DomainParticipant } from "./dcps/domain/participant.js";
+export { type DomainId_t, DomainParticipant } from "./dcps/domain/participant.js";
+export type { CloseResult } from "./dcps/domain/participant-closing.js";
 export { Condition, GuardCondition, StatusCondition } from "./dcps/infrastructure/conditions.js";
 export { Entity } from "./dcps/infrastructure/entity.js";
 export * from "./dcps/infrastructure/statuses.js";

@@ -9,7 +9,7 @@ import { DURATION_INFINITE } from "../base/time.js";
 import { TimeLimit, within } from "../base/time-limit.js";
 import { Schedule, Timer } from "../base/timers.js";
 import type { TypeSupport } from "../cdr/type-support.js";
-import type { Drainable, ParticipantContext } from "../endpoint/context.js";
+import type { Drainable, LastReplies, ParticipantContext } from "../endpoint/context.js";
 import type { EndpointUsage, Instrumentation, InstrumentedEndpoint } from "../endpoint/instrumentation.js";
 import type { Environment } from "../qos/network-variables.js";
 import type { NetworkLimits } from "../qos/policies.js";
@@ -68,7 +68,7 @@ export { checkHeaders } from "./publication/write-params.js";
 export * from "./service-endpoints.js";
 export { type Assignability, TopicTypeMatcher } from "./topic/topic-type-matcher.js";
 export { explainMisreading, recordOfType, type TypeRecord } from "./topic/type-record.js";
-export type { Drainable, RunningTimer, Schedule, TimeLimit, Timer };
+export type { Drainable, LastReplies, RunningTimer, Schedule, TimeLimit, Timer };
 
 /**
  * What one participant offers a layer. Times are in milliseconds on the participant's clock, which may be simulated.

@@ -13,6 +13,8 @@ import type { Topic } from "./topic/topic.js";
  * the standard's QoS, not the participant's defaults. The participant's listener hears nothing of their endpoints.
  */
 export class OwnedEntities {
+  /** The topics, publishers and subscribers. */
+  readonly all: object[] = [];
   readonly #deletions: (() => void)[] = [];
 
   constructor(private readonly participant: DomainParticipant) {}
@@ -20,6 +22,7 @@ export class OwnedEntities {
   createTopic<T, Key>(name: string, type: TypeSupport<T, Key>): Topic<T, Key> {
     const topic = this.participant.create_topic(name, type, standardQos("Topic"));
     this.#deletions.push(() => this.participant.delete_topic(topic));
+    this.all.push(topic);
     topic.enable();
     return topic;
   }
@@ -30,6 +33,7 @@ export class OwnedEntities {
       publisher.delete_contained_entities();
       this.participant.delete_publisher(publisher);
     });
+    this.all.push(publisher);
     publisher.enable();
     return publisher;
   }
@@ -41,6 +45,7 @@ export class OwnedEntities {
       subscriber.delete_contained_entities();
       this.participant.delete_subscriber(subscriber);
     });
+    this.all.push(subscriber);
     subscriber.enable();
     return subscriber;
   }

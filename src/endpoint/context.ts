@@ -71,6 +71,21 @@ export interface Drainable {
    * `maxWaitMs` is undefined if the caller of `close` gave no `max_wait`.
    */
   drain(maxWaitMs: number | undefined): Promise<number>;
+  /** Set on a layer whose handlers give replies. */
+  readonly lastReplies?: LastReplies;
+}
+
+/**
+ * The replies of handlers that await their own participant's `close`, which therefore cannot wait for them. To those
+ * handlers it resolves once all else is closed. It then sends their replies, and leaves the domain.
+ */
+export interface LastReplies {
+  /** Whether the running code belongs to a handler that has yet to give its reply. */
+  isOwedByCaller(): boolean;
+  /** After `drain`, the participant's children that the replies need. It is empty if no handler awaits the close. */
+  neededEntities(): readonly object[];
+  /** Waits for the handlers to return, and for their replies to be acknowledged. It never rejects. */
+  send(): Promise<void>;
 }
 
 /** The DataWriter or DataReader that an endpoint works for. */

@@ -102,6 +102,11 @@ export class Channel {
     return this.#isClosed;
   }
 
+  /** Its topics, publisher and subscriber. */
+  get entities(): readonly object[] {
+    return this.#entities.all;
+  }
+
   /** The sequence number that the next sample will have. */
   get nextSn(): number {
     return nextSequenceNumberOf(this.writer);

@@ -1,4 +1,12 @@
-import { currentHandlerCall, type Drainable, ignoreDeleted, inTime, type Timer, Waiters } from "../dcps/extension.js";
+import {
+  currentHandlerCall,
+  type Drainable,
+  ignoreDeleted,
+  inTime,
+  type LastReplies,
+  type Timer,
+  Waiters,
+} from "../dcps/extension.js";
 import {
   DdsError,
   type DomainParticipant,
@@ -19,7 +27,7 @@ import { type Outcome, ReplySender } from "./reply-sender.js";
 const DEFAULT_CONCURRENCY = 4096;
 const DEFAULT_CLOSE_WAIT_MS = 30_000;
 const ACKNOWLEDGMENT_WAIT_MS = 5000;
-/** A handler that closes the participant may be awaiting that, so the participant waits only this long for it. */
+/** A handler that closes the participant has this long to return. After that, it is taken to be awaiting the close. */
 const CALLER_WAIT_MS = 1000;
 
 export interface ReplierSettings {
@@ -47,6 +55,10 @@ export class ServiceReplier<Request, Reply> implements Drainable {
   readonly #closeTimer: Timer;
   #closesAt = Infinity;
   #closing: Promise<void> | undefined;
+  /** While its participant closes all else, the handlers that await that are not failed for being late. */
+  #keepsCallers = false;
+  /** Whether `drain` has ended with such handlers still running. */
+  #hasLastReplies = false;
 
   constructor(
     participant: DomainParticipant,
@@ -70,7 +82,7 @@ export class ServiceReplier<Request, Reply> implements Drainable {
       },
     );
     this.#replies = new ReplySender(this.channel, name, (request) => this.#release(request));
-    this.#closeTimer = this.channel.services.createTimer(() => this.#failOpen());
+    this.#closeTimer = this.channel.services.createTimer(() => this.#failOpen(this.#keepsCallers));
     if (!isClosedByOwner) this.channel.services.addLayer(this);
   }
 
@@ -78,24 +90,50 @@ export class ServiceReplier<Request, Reply> implements Drainable {
   async close(maxWaitMs: number | undefined): Promise<void> {
     const isCalledByHandler = this.noteCaller();
     const closing = this.#startClosing(maxWaitMs);
-    await (isCalledByHandler ? this.#untilOnlyCallersRemain() : closing);
+    if (isCalledByHandler) return this.#untilOnlyCallersRemain();
+    // The participant may be waiting for this call, before it lets the handlers of its last replies go on.
+    await this.#until(() => this.#hasLastReplies || this.channel.isClosed);
+    if (!this.#hasLastReplies) await closing;
   }
 
   /** Returns whether the caller is one of its handlers. */
   noteCaller(): boolean {
-    const call = currentHandlerCall();
-    const caller = this.#open.all.find((request) => request === call);
+    const caller = this.#findCaller();
     if (caller) this.#callers.add(caller);
     this.#waiters.check();
     return caller !== undefined;
   }
 
   async drain(maxWaitMs: number | undefined): Promise<number> {
+    this.#keepsCallers = true;
     const closing = this.#startClosing(maxWaitMs);
     await this.#untilOnlyCallersRemain();
-    if (this.#open.size > 0) this.#limitClosing(CALLER_WAIT_MS);
-    await closing;
+    const isFinished = () => this.#open.size === 0;
+    const graceMs = Math.min(this.#remainingMs, CALLER_WAIT_MS);
+    if (!isFinished()) await this.channel.services.within(graceMs, (signal) => this.#until(isFinished, signal));
+    if (isFinished()) await closing;
+    else this.#hasLastReplies = true;
+    this.#waiters.check();
     return 0;
+  }
+
+  readonly lastReplies: LastReplies = {
+    isOwedByCaller: () => this.#findCaller() !== undefined,
+    neededEntities: () => (this.#hasLastReplies ? this.channel.entities : []),
+    send: async () => {
+      this.#keepsCallers = false;
+      this.#setDeadline(this.channel.services.clock.now() + Math.max(this.#remainingMs, CALLER_WAIT_MS));
+      await this.#closing;
+    },
+  };
+
+  get #remainingMs(): number {
+    return Math.max(this.#closesAt - this.channel.services.clock.now(), 0);
+  }
+
+  #findCaller(): IncomingRequest<Request, Reply> | undefined {
+    const call = currentHandlerCall();
+    return this.#open.all.find((request) => request === call);
   }
 
   #onSample(sample: unknown, info: SampleInfo, requester: Peer): void {
@@ -156,14 +194,14 @@ export class ServiceReplier<Request, Reply> implements Drainable {
   }
 
   #startClosing(maxWaitMs = DEFAULT_CLOSE_WAIT_MS): Promise<void> {
-    this.#limitClosing(maxWaitMs);
+    this.#setDeadline(Math.min(this.#closesAt, this.channel.services.clock.now() + maxWaitMs));
     // The caller may be a handler, in the middle of `receive`.
     this.#closing ??= Promise.resolve().then(() => this.#close());
     return this.#closing;
   }
 
-  #limitClosing(waitMs: number): void {
-    this.#closesAt = Math.min(this.#closesAt, this.channel.services.clock.now() + waitMs);
+  #setDeadline(at: number): void {
+    this.#closesAt = at;
     if (!this.channel.isClosed) this.#closeTimer.set(this.#closesAt);
   }
 
@@ -174,10 +212,8 @@ export class ServiceReplier<Request, Reply> implements Drainable {
       channel.stopReading();
       for (const requester of channel.peers.all) this.#notify(requester, "closing", this.#open.lastSeenSnOf(requester));
       await this.#until(() => this.#open.size === 0);
-      const remainingMs = Math.max(this.#closesAt - channel.services.clock.now(), 0);
-      await inTime(
-        channel.writer.wait_for_acknowledgments(milliseconds(Math.min(remainingMs, ACKNOWLEDGMENT_WAIT_MS))),
-      );
+      const maxWait = milliseconds(Math.min(this.#remainingMs, ACKNOWLEDGMENT_WAIT_MS));
+      await inTime(channel.writer.wait_for_acknowledgments(maxWait));
     } catch (error) {
       ignoreDeleted(error);
     } finally {
@@ -185,18 +221,13 @@ export class ServiceReplier<Request, Reply> implements Drainable {
     }
   }
 
-  #failOpen(): void {
+  #failOpen(keepsCallers = false): void {
     const reason = "The replier has closed before its handler had finished the request.";
     for (const request of this.#open.all) {
-      if (this.#callers.has(request)) this.channel.services.warn(this.#explainLostReply());
+      if (keepsCallers && this.#callers.has(request)) continue;
       this.channel.notify(request.requester, "error", request.info.sample_identity, reason);
       this.#cancel(request, reason);
     }
-  }
-
-  #explainLostReply(): string {
-    const cause = `A handler of ${JSON.stringify(this.mapping.name)} has closed its own participant or node, and its reply is lost.`;
-    return `${cause} Call close there without awaiting it.`;
   }
 
   #end(): void {
@@ -205,6 +236,7 @@ export class ServiceReplier<Request, Reply> implements Drainable {
     this.#replies.close();
     this.channel.close();
     this.channel.services.removeLayer(this);
+    this.#waiters.check();
   }
 
   /** Queued requests may be waiting for the callers' places. */
@@ -214,8 +246,8 @@ export class ServiceReplier<Request, Reply> implements Drainable {
     return this.#until(() => this.#open.every(isHeldUp));
   }
 
-  #until(until: () => boolean): Promise<void> {
-    const wait = { until, maxWait: DURATION_INFINITE, explain: () => "the handlers." };
+  #until(until: () => boolean, signal?: AbortSignal): Promise<void> {
+    const wait = { until, maxWait: DURATION_INFINITE, signal, explain: () => "the handlers." };
     return this.#waiters.wait(this.channel.services.clock, wait);
   }
 }

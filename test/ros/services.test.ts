@@ -146,3 +146,28 @@ test("between nodes, members take their defaults, and a handler's error reaches 
   await expect(client.call({}, { max_wait: seconds(1) })).rejects.toThrow(/TIMEOUT.*"\/arm"/);
   expect(client.isAvailable).toBe(false);
 });
+
+test("a handler may await the close of its node, and its response is still sent", async () => {
+  const { nodes, network } = await startNodes(["robot", "console"]);
+  await nodes[0].createService("std_srvs/srv/Trigger", "shut_down", async () => {
+    await nodes[0].close();
+    return { success: true };
+  });
+  const client = await nodes[1].createClient("std_srvs/srv/Trigger", "shut_down");
+  expect(await client.call()).toEqual({ success: true, message: "" });
+  await network.run_until(() => nodes[1].getNodes().length === 1, seconds(1));
+});
+
+test("a close ends though the rule of an action server awaits it", async () => {
+  const { nodes, network } = await startNodes(["robot", "console"]);
+  const [robot, FIBONACCI] = [nodes[0], "example_interfaces/action/Fibonacci"];
+  let proceed;
+  const accept = () => new Promise((resolve) => (proceed = resolve)).then(() => robot.close());
+  await robot.createActionServer(FIBONACCI, "count", () => ({}), { accept: async () => accept() });
+  const outcome = (await nodes[1].createActionClient(FIBONACCI, "count")).call().catch((error) => error);
+  await network.run_until(() => proceed !== undefined);
+  const closed = robot.close();
+  proceed();
+  expect(await closed).toEqual({ undelivered: 0 });
+  expect(await outcome).toMatchObject({ status: "rejected" });
+});

@@ -1,5 +1,5 @@
 import * as dds from "dcps";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { range } from "../support/simulation.js";
 import { ASK, domain, echo, follow, manual, question } from "./support.js";
 
@@ -175,24 +175,80 @@ describe.each([
   });
 });
 
-test("a handler may await the close of its own replier, or of its participant", async () => {
+test("a handler may await the close of its own replier", async () => {
   const d = domain();
-  const requester = await d.requester();
-  const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
-  let isClosed = false;
   const replier = await d.replier(async (request) => {
     await replier.close();
     return echo()(request);
   });
-  expect((await requester.request(question(1))).n).toBe(1);
-  const { participant } = await d.replier(async () => {
+  expect((await (await d.requester()).request(question(1))).n).toBe(1);
+});
+
+describe("a handler that awaits the close of its participant", () => {
+  async function closingReplier({ options, concurrency, afterClose = echo() } = {}) {
+    const d = domain({ latency: milliseconds(5) });
+    const results = [];
+    const handler = async (request) => {
+      results.push(await participant.close(options));
+      return afterClose(request);
+    };
+    const { participant } = await d.replier(handler, { concurrency });
+    return { network: d.network, participant, results, requester: await d.requester() };
+  }
+
+  test.each([undefined, milliseconds(0), milliseconds(300)])("has its reply sent, at max_wait %o", async (max_wait) => {
+    const { participant, requester, results } = await closingReplier({ options: { max_wait } });
+    expect((await requester.request(question(1))).n).toBe(1);
+    expect(results).toEqual([{ undelivered: 0 }]);
     await participant.close();
-    isClosed = true;
+    expect(() => participant.get_guid()).toThrow(/ALREADY_DELETED/);
   });
-  await expect(requester.request(question(2))).rejects.toThrow(/closed before/);
-  await d.network.run_until(() => isClosed, seconds(2));
-  expect(warn.mock.calls.map(([text]) => text)).toEqual([expect.stringMatching(/without awaiting/)]);
-  warn.mockRestore();
+
+  test.each([1, 8])("is one of several that are all answered, at a concurrency of %i", async (concurrency) => {
+    const { requester } = await closingReplier({ concurrency });
+    const replies = await Promise.all(range(3).map((n) => requester.request(question(n))));
+    expect(replies.map(({ n }) => n)).toEqual(range(3));
+  });
+
+  test("goes on once the other writers are deleted, and is told what they did not deliver", async () => {
+    const { network, participant, requester, results } = await closingReplier();
+    const qos = { reliability: { kind: dds.RELIABLE_RELIABILITY_QOS } };
+    const other = await network.factory.create_participant(0);
+    other.create_subscriber().create_datareader(other.create_topic("Log", ASK.request), qos);
+    const writer = participant.create_publisher().create_datawriter(participant.create_topic("Log", ASK.request), qos);
+    await writer.wait_for_matched();
+    network.pause(other);
+    await writer.write(question(0));
+    expect((await requester.request(question(1), FOREVER)).n).toBe(1);
+    expect(results).toEqual([{ undelivered: 1 }]);
+  });
+
+  test("holds up the close for other callers, until its time is up", async () => {
+    const afterClose = () => new Promise(() => {});
+    const { network, participant, requester, results } = await closingReplier({ afterClose });
+    const reply = follow(requester.request(question(1), FOREVER));
+    await network.run_until(() => results.length === 1);
+    const closed = follow(participant.close());
+    await network.run_for(seconds(25));
+    expect([closed.isSettled, reply.isSettled]).toEqual([false, false]);
+    await network.run_for(seconds(10));
+    expect(closed.isSettled).toBe(true);
+    expect(reply.error.message).toMatch(/closed before/);
+  });
+});
+
+test("a close that a handler does not await resolves only once its reply has arrived", async () => {
+  const d = domain({ latency: milliseconds(5) });
+  let closed;
+  const { participant } = await d.replier(async (request) => {
+    closed = participant.close();
+    await d.network.run_for(milliseconds(500));
+    return echo()(request);
+  });
+  const reply = follow((await d.requester()).request(question(1)));
+  await d.network.run_until(() => closed !== undefined);
+  await closed;
+  expect(reply.value.n).toBe(1);
 });
 
 test("a handler that is finishing while its participant closes can still make requests", async () => {

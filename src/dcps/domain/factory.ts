@@ -13,7 +13,8 @@ import { DefaultQos } from "../infrastructure/default-qos.js";
 import { ListenerSlot } from "../infrastructure/listener-slot.js";
 import type { StatusMask } from "../infrastructure/statuses.js";
 import type { DomainParticipantListener } from "../listeners.js";
-import { type CloseResult, type DomainId_t, DomainParticipant } from "./participant.js";
+import { type DomainId_t, DomainParticipant } from "./participant.js";
+import type { CloseResult } from "./participant-closing.js";
 import { runtimeListener } from "./participant-events.js";
 import { ParticipantRuntime } from "./participant-runtime.js";
 

@@ -2,14 +2,12 @@ import { DdsError, RETCODE_OUT_OF_RESOURCES } from "../../base/errors.js";
 import type { Network, TransportListener, TransportSet } from "../../base/network.js";
 import { Reactor } from "../../base/reactor.js";
 import { RisingTime } from "../../base/rising-time.js";
-import { RunningTimer } from "../../base/running-timer.js";
 import { loadIdentity } from "../../curve/identity.js";
 import { openSecureTransports } from "../../curve/secure-transports.js";
 import { Discovery, type DiscoveryListener } from "../../discovery/discovery.js";
 import type { Drainable, LingeringWriter, ParticipantContext } from "../../endpoint/context.js";
 import { SERVICE_MATCH_RULE } from "../../endpoint/transient/service-protocol.js";
 import { DurabilityServiceTracker } from "../../endpoint/transient/service-tracker.js";
-import { DEFAULT_LINGER_MS } from "../../endpoint/writer/linger-timer.js";
 import type { DomainParticipantQos } from "../../qos/entity-qos.js";
 import type { NetworkLimits } from "../../qos/policies.js";
 import type { EntityId } from "../../rtps/messages/guid.js";
@@ -110,31 +108,13 @@ export class ParticipantRuntime implements ParticipantContext {
     this.#warnings.emit(this.discovery.channels.origin, message, detail);
   }
 
-  /**
-   * Drains the producers and consumers, deletes the entities, waits for the lingering writers, leaves the domain and
-   * closes the transports. Resolves to the number of samples and messages that were not delivered.
-   */
-  async close(maxWaitMs: number | undefined, deleteEntities: () => void): Promise<number> {
-    let lingerMs = maxWaitMs ?? DEFAULT_LINGER_MS;
-    // With nothing to drain there is no `await`, so the entities are already deleted when the caller gets the promise.
-    if (this.drainables.size > 0) {
-      const limit = new RunningTimer(this.reactor, () => {});
-      limit.start(maxWaitMs ?? Infinity);
-      const counts = await this.#holdingClock(Promise.all([...this.drainables].map((each) => each.drain(maxWaitMs))));
-      for (const count of counts) this.undeliveredCount += count;
-      if (maxWaitMs !== undefined && maxWaitMs < Infinity) lingerMs = limit.remainingMs;
-      limit.cancel();
-    }
-    deleteEntities();
-    const writers = [...this.lingeringWriters];
-    for (const writer of writers) writer.giveUpAfter(lingerMs);
-    await this.#holdingClock(Promise.all(writers.map(({ done }) => done)));
+  /** Call once no entity is left. */
+  async leave(): Promise<void> {
     for (const resource of this.closeables) await resource.close();
     this.reactor.turn();
     this.discovery.leave();
     this.reactor.stop();
     await this.transports.close();
-    return this.undeliveredCount;
   }
 
   /** A pending change of QoS is applied only after the samples that were written before it have been sent. */
@@ -144,10 +124,5 @@ export class ParticipantRuntime implements ParticipantContext {
       for (const writer of [...this.pendingQosChanges]) writer.applyNext();
       this.rtps.sendBeforeExit();
     }
-  }
-
-  /** Keeps virtual time advancing until the promise settles. */
-  #holdingClock<T>(promise: Promise<T>): Promise<T> {
-    return promise.finally(this.reactor.clock.hold());
   }
 }

@@ -31,19 +31,11 @@ import type { TopicDescription } from "../topic/topic-description.js";
 import { TopicRegistry } from "../topic/topic-registry.js";
 import { BuiltinSubscriber } from "./builtin-subscriber.js";
 import { DiscoveredEntities } from "./discovered-entities.js";
+import { type CloseResult, ParticipantClosing } from "./participant-closing.js";
 import type { ParticipantRuntime } from "./participant-runtime.js";
 
 /** A domain's number, from 0 to 232. Participants see only those of their own domain. */
 export type DomainId_t = number;
-
-/** The result of closing a participant. */
-export interface CloseResult {
-  /**
-   * How many accepted samples and messages were neither delivered nor stored as promised, in the participant's whole
-   * life: those that a RELIABLE reader had not acknowledged when it was lost or time was up, and those never stored.
-   */
-  undelivered: number;
-}
 
 /** What a participant needs of the DomainParticipantFactory that created it. */
 interface Factory {
@@ -69,7 +61,7 @@ export class DomainParticipant extends Entity<listeners.DomainParticipantEvents,
   readonly #runtime: ParticipantRuntime;
   readonly #domainId: DomainId_t;
   #qos: DomainParticipantQos;
-  #closing: Promise<CloseResult> | undefined;
+  #closing: ParticipantClosing | undefined;
 
   /** @internal */
   constructor(factory: Factory, runtime: ParticipantRuntime, domainId: DomainId_t, qos: DomainParticipantQos) {
@@ -374,9 +366,11 @@ export class DomainParticipant extends Entity<listeners.DomainParticipantEvents,
    */
   async close(options?: { max_wait?: Duration_t } | null): Promise<CloseResult> {
     const maxWaitMs = maxWaitOf(options);
-    for (const layer of this.context.drainables) layer.noteCaller();
-    this.#closing ??= this.#runtime.close(maxWaitMs, () => this.destroy()).then((undelivered) => ({ undelivered }));
-    return this.#closing;
+    const layers = [...this.context.drainables];
+    for (const layer of layers) layer.noteCaller();
+    this.#closing ??= new ParticipantClosing(this, this.#runtime, maxWaitMs);
+    const owesReply = layers.some(({ lastReplies }) => lastReplies?.isOwedByCaller());
+    return owesReply ? this.#closing.untilOnlyRepliesRemain() : this.#closing.done;
   }
 
   /** Closes at the end of an `await using`. That has no result, so undelivered samples make it reject with TIMEOUT. */
