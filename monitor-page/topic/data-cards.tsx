@@ -75,6 +75,12 @@ export function DataCards(live: Props) {
       </Card>
       <Card title={`Instances (${data.hasMoreInstances ? "more than " : ""}${data.instances.length})`}>
         <Instances instances={data.instances} plotted={instance} onChoose={(id) => choose("instance", id)} />
+        {data.hasMoreInstances && (
+          <p class="note">
+            The topic has other instances, which are not listed and cannot be plotted. The rate and the latest samples
+            include them{data.mayShowWeakerWriters && ", perhaps also from writers that do not own them"}.
+          </p>
+        )}
       </Card>
     </>
   );

@@ -6,31 +6,22 @@ import type {
   TopicDescription,
   UserDataQosPolicy,
 } from "../index.js";
-import { SHARED_OWNERSHIP_QOS } from "../qos/policies.js";
+import { EXCLUSIVE_OWNERSHIP_QOS } from "../qos/policies.js";
 import type { DomainSnapshot } from "./domain-snapshot.js";
+import { forgetInstances, type InstanceLimits } from "./instance-limits.js";
 import { printMessage } from "./output.js";
 import { disturbs, MAX_IDLE_READERS, qosToRead, type ReaderChoice } from "./reader-choice.js";
 
-const MAX_INSTANCES = 16_384;
+const DEFAULT_LIMITS: InstanceLimits = { shared: 16_384, exclusive: Infinity };
 
 interface ChosenReader {
   readonly choice: ReaderChoice;
   readonly reader: DataReader;
 }
 
-/**
- * Bounds the reader's memory. A reader remembers every instance that a live writer has not unregistered, which a tool
- * needs only under EXCLUSIVE ownership. This drops the registrations of the other writers, and frees their instances.
- * The reader must hold no sample.
- */
-function forgetInstances(reader: DataReader): void {
-  const { impl } = reader;
-  if (!impl || impl.history.instances.size <= MAX_INSTANCES) return;
-  for (const { source, writer } of impl.matchedWriters) {
-    if (writer.data.qos.ownership.kind === SHARED_OWNERSHIP_QOS) impl.history.removeWriter(source);
-  }
-  // These notices say that the instances have no writers, which is not so.
-  reader.take();
+export interface ObserverOptions {
+  readonly userData?: UserDataQosPolicy;
+  readonly limits?: InstanceLimits;
 }
 
 /**
@@ -46,13 +37,14 @@ export class TopicObserver {
    */
   #byWriter = new Map<InstanceHandle_t, DataReader>();
   #lostByDeletedReaders = 0;
+  readonly #forgotOwners = new WeakSet<DataReader>();
 
   constructor(
     private readonly snapshot: DomainSnapshot,
     private readonly topicName: string,
     private readonly source: TopicDescription,
     private readonly onSample: (sample: Sample<object>) => void,
-    private readonly userData: UserDataQosPolicy = { value: new Uint8Array() },
+    private readonly options: ObserverOptions = {},
   ) {
     snapshot.on("change", this.#update);
     this.#update();
@@ -68,11 +60,16 @@ export class TopicObserver {
     return Array.from(this.#byQos.values(), ({ reader }) => reader);
   }
 
+  /** Whether it may pass on samples that EXCLUSIVE ownership hides from other readers. */
+  get mayPassWeakerWriters(): boolean {
+    return this.readers.some((it) => this.#forgotOwners.has(it) && it.get_matched_publications().length > 1);
+  }
+
   /** Waits until what the durable writers hold has been passed on. */
   async waitForHistory(maxWait: Duration_t, stop: AbortSignal): Promise<void> {
-    for (const { reader } of this.#byQos.values()) {
+    for (const { reader, choice } of this.#byQos.values()) {
       await reader.wait_for_historical_data(maxWait, stop);
-      this.#take(reader);
+      this.#take(reader, choice);
     }
   }
 
@@ -85,7 +82,7 @@ export class TopicObserver {
     const writers = this.snapshot.writersOf(this.topicName);
     const foreign = writers.filter(({ discovered }) => !discovered.peer.traits.knowsObservers);
     // Take before `#byWriter` is replaced, since the new map will lack a writer that has just gone.
-    for (const { reader } of this.#byQos.values()) this.#take(reader);
+    for (const { reader, choice } of this.#byQos.values()) this.#take(reader, choice);
     const earlier = new Set(this.#byWriter.values());
     this.#byWriter = new Map(writers.map((writer) => [writer.handle, this.#readerWith(qosToRead(writer, foreign))]));
     const inUse = new Set(this.#byWriter.values());
@@ -107,9 +104,9 @@ export class TopicObserver {
     if (known) return known.reader;
     const reader = this.snapshot.participant.create_subscriber(choice.group).create_datareader(
       this.source,
-      { ...choice.endpoint, user_data: this.userData },
+      { ...choice.endpoint, user_data: this.options.userData ?? { value: new Uint8Array() } },
       {
-        on_data_available: (reader) => this.#take(reader),
+        on_data_available: (reader) => this.#take(reader, choice),
         on_requested_incompatible_qos() {},
       },
     );
@@ -117,14 +114,16 @@ export class TopicObserver {
     return reader;
   }
 
-  #take(reader: DataReader): void {
+  #take(reader: DataReader, { endpoint }: ReaderChoice): void {
     // `take` would group the samples by instance.
     for (let sample = reader.take_next_sample(); sample; sample = reader.take_next_sample()) {
       if ((this.#byWriter.get(sample.info.publication_handle) ?? reader) === reader)
         this.onSample(sample as Sample<object>);
       else this.mayCountTwice = true;
     }
-    forgetInstances(reader);
+    const { shared, exclusive, isNeeded } = this.options.limits ?? DEFAULT_LIMITS;
+    if (endpoint.ownership?.kind !== EXCLUSIVE_OWNERSHIP_QOS) forgetInstances(reader, shared, isNeeded);
+    else if (forgetInstances(reader, exclusive, isNeeded)) this.#forgotOwners.add(reader);
   }
 
   #delete(key: string, reader: DataReader): void {

@@ -1,5 +1,6 @@
 // `echo` and `record` create a reader only once they have seen a writer, since its QoS and type depend on the writer's.
 // So they announce which topics they watch, and `pub` and `replay` hold their first sample until that reader is there.
+// `monitor` announces none, since it shows the present and must not delay a replay that a page happens to look at.
 import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Endpoint } from "../discovery/endpoint.js";

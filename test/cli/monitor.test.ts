@@ -1,4 +1,4 @@
-import { seconds } from "dcps";
+import { EXCLUSIVE_OWNERSHIP_QOS, seconds } from "dcps";
 import { loadTypes } from "dcps/codegen";
 import { SimulatedNetwork } from "dcps/testing";
 import { expect, test, vi } from "vitest";
@@ -10,6 +10,8 @@ import { imitateNode, STRING } from "./ros-imitation.js";
 import { endpointsOf } from "./support.js";
 
 const typeOf = async (members) => (await loadTypes({ text: `struct Item { ${members} };` })).ItemTypeSupport;
+
+const NO_AUTODISPOSE = { writer_data_lifecycle: { autodispose_unregistered_instances: false } };
 
 /** `look` keeps the topic Items open for some seconds of virtual time, and gives the last answer. */
 async function monitorOf(network, { onTestFinished }) {
@@ -33,9 +35,9 @@ async function monitorOf(network, { onTestFinished }) {
   return { tool, ask, look };
 }
 
-async function writerOf(network, type) {
+async function writerOf(network, type, qos) {
   const plant = endpointsOf(await network.factory.create_participant(0));
-  return { participant: plant.participant, writer: plant.writer({ topic: "Items", type }) };
+  return { participant: plant.participant, writer: plant.writer({ topic: "Items", type, qos }) };
 }
 
 test("the monitor learns the type of a writer that did not answer at first", async (context) => {
@@ -81,6 +83,58 @@ test("a link to an instance plots that instance, in whatever order the instances
   for (const name of ["b", "a"]) await writer.write({ name, count: 2 });
   await network.run_for(seconds(0.1));
   expect(ask(link).topic.data.plot.series).toMatchObject([{ label: 'name: "a"', values: [2] }]);
+});
+
+async function writeInstances(writer, count) {
+  for (let id = 0; id < count; id++) await writer.write({ id });
+}
+
+function instancesHeldBy(tool) {
+  const readers = [...tool.children].flatMap((child) => child.lookup_datareader?.("Items") ?? []);
+  expect(readers).toHaveLength(1);
+  return readers[0].impl.history.instances.size;
+}
+
+test("the monitor follows the instances that it lists, and forgets the others", async (context) => {
+  const network = new SimulatedNetwork();
+  const { tool, look } = await monitorOf(network, context);
+  const { writer } = await writerOf(network, await typeOf("@key long id;"), NO_AUTODISPOSE);
+  await look(1);
+  await writeInstances(writer, 3000);
+  await look(0.5);
+  await writer.dispose({ id: 1 });
+  await writer.unregister_instance({ id: 2 });
+  const { data } = (await look(0.5)).topic;
+  expect(data.instances.slice(0, 4).map(({ state }) => state)).toEqual(["alive", "disposed", "no writers", "alive"]);
+  expect(data).toMatchObject({ hasMoreInstances: true, mayShowWeakerWriters: false });
+  expect(instancesHeldBy(tool)).toBeLessThanOrEqual(1000);
+  writer.get_publisher().delete_datawriter(writer);
+  expect((await look(0.5)).topic.data.instances.map(({ key, state }) => `${key} ${state}`)).toEqual(
+    Array.from({ length: 500 }, (_, id) => `id: ${id} ${id === 1 ? "disposed" : "no writers"}`),
+  );
+});
+
+test("the monitor applies EXCLUSIVE ownership to the instances that it lists, and says when not to all", async (context) => {
+  const network = new SimulatedNetwork();
+  const { tool, look } = await monitorOf(network, context);
+  const type = await typeOf("@key long id;");
+  const withStrength = (value) => ({ ownership: { kind: EXCLUSIVE_OWNERSHIP_QOS }, ownership_strength: { value } });
+  const [weak, strong] = [
+    await writerOf(network, type, withStrength(1)),
+    await writerOf(network, type, withStrength(2)),
+  ];
+  await look(1);
+  for (const [count, hidden, mayShowWeakerWriters] of [
+    [2000, 600, false],
+    [17_000, 0, true],
+  ]) {
+    await writeInstances(strong.writer, count);
+    await look(0.5);
+    await weak.writer.write({ id: hidden });
+    const { data } = (await look(0.5)).topic;
+    expect([data.samples[0].text, data.mayShowWeakerWriters]).toEqual([`id: ${count - 1}`, mayShowWeakerWriters]);
+  }
+  expect(instancesHeldBy(tool)).toBeLessThanOrEqual(16_384);
 });
 
 test("the monitor names ROS 2 nodes, and tells their topics from those that ROS 2 makes", async (context) => {

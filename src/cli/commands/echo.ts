@@ -93,7 +93,7 @@ async function printSamples(
     output.push(JSON.stringify(line));
     if (output.accepted - output.dropped >= count) countReached.abort();
   };
-  const observer = new TopicObserver(snapshot, name, source, print, ros && userDataWithHash(ros.hash));
+  const observer = new TopicObserver(snapshot, name, source, print, { userData: ros && userDataWithHash(ros.hash) });
   let reported = "";
   const reporter = setInterval(() => {
     const missed = describeMissed(output, observer);

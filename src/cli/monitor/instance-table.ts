@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { toMilliseconds } from "../../base/time.js";
+import type { InstanceKey } from "../../cdr/payload-codec.js";
 import {
   ALIVE_INSTANCE_STATE,
-  type InstanceHandle_t,
   NOT_ALIVE_DISPOSED_INSTANCE_STATE,
   type Sample,
   type SampleInfo,
@@ -18,7 +18,6 @@ export interface Instance {
   /** This and `key` are computed on first use, since most instances of a busy topic are never shown. */
   readonly id: () => string;
   readonly key: () => string;
-  readonly writers: Set<InstanceHandle_t>;
   state: InstanceView["state"];
   samples: number;
   time: number;
@@ -29,15 +28,19 @@ function stateOf({ instance_state }: SampleInfo): InstanceView["state"] {
   return instance_state === NOT_ALIVE_DISPOSED_INSTANCE_STATE ? "disposed" : "no writers";
 }
 
-/** The first instances of a topic, and their states. When it is full, one that has ended makes room for a new one. */
+/** The first instances of a topic, and their states. When it is full, one that has ended makes room for a live one. */
 export class InstanceTable {
   /** Whether some instance has been left out. */
   isPartial = false;
   /** By the codec's `instanceKey`, since each of the observer's readers has handles of its own. */
-  readonly #instances = new Map<unknown, Instance>();
-  readonly #ended = new Set<unknown>();
+  readonly #instances = new Map<InstanceKey, Instance>();
+  readonly #ended = new Set<InstanceKey>();
 
   constructor(private readonly type: TypeSupport) {}
+
+  has(instanceKey: InstanceKey): boolean {
+    return this.#instances.has(instanceKey);
+  }
 
   of(data: object): Instance | undefined {
     return this.#instances.get(this.type.codec.instanceKey(data));
@@ -47,31 +50,25 @@ export class InstanceTable {
   add({ data, key, info }: Sample<object>): Instance | undefined {
     const state = stateOf(info);
     const instanceKey = this.type.codec.instanceKey(data ?? key);
-    const instance = this.#instances.get(instanceKey) ?? this.#create(instanceKey, data ?? key);
+    const instance = this.#instances.get(instanceKey) ?? this.#create(instanceKey, data ?? key, state);
     if (!instance) return undefined;
     if (state !== "alive") this.#ended.add(instanceKey);
     else if (instance.state !== "alive") this.#ended.delete(instanceKey);
     instance.state = state;
     instance.time = toMilliseconds(info.reception_timestamp);
-    if (state !== "alive") instance.writers.clear();
-    else instance.writers.add(info.publication_handle);
     if (data) instance.samples++;
     return instance;
   }
 
-  view(aliveWriters: ReadonlySet<InstanceHandle_t>): InstanceView[] {
-    return Array.from(this.#instances.values(), ({ id, key, writers, state, samples, time }) => {
-      // With very many instances, the observer forgets their writers, and so gives no notice when those go.
-      const isAbandoned = this.isPartial && state === "alive" && ![...writers].some((it) => aliveWriters.has(it));
-      return { id: id(), key: key(), state: isAbandoned ? "no writers" : state, samples, time };
-    });
+  view(): InstanceView[] {
+    return Array.from(this.#instances.values(), ({ id, key, ...rest }) => ({ id: id(), key: key(), ...rest }));
   }
 
-  #create(instanceKey: unknown, data: object): Instance | undefined {
+  #create(instanceKey: InstanceKey, data: object, state: InstanceView["state"]): Instance | undefined {
     if (this.#instances.size >= MAX_INSTANCES) {
       this.isPartial = true;
-      if (this.#ended.size === 0) return undefined;
       const [oldest] = this.#ended;
+      if (oldest === undefined || state !== "alive") return undefined;
       this.#ended.delete(oldest);
       this.#instances.delete(oldest);
     }
@@ -81,7 +78,7 @@ export class InstanceTable {
     const key = () => (text ??= formatSample(model, members));
     let hash: string | undefined;
     const id = () => (hash ??= createHash("sha256").update(String(instanceKey)).digest("hex").slice(0, ID_LENGTH));
-    const instance: Instance = { id, key, writers: new Set(), state: "alive", samples: 0, time: 0 };
+    const instance: Instance = { id, key, state: "alive", samples: 0, time: 0 };
     this.#instances.set(instanceKey, instance);
     return instance;
   }

@@ -140,6 +140,8 @@ export interface EndpointDetails extends EndpointView {
 export interface TopicData {
   readonly instances: InstanceView[];
   readonly hasMoreInstances: boolean;
+  /** Whether the rates and samples may include what EXCLUSIVE ownership hides, of the instances that are left out. */
+  readonly mayShowWeakerWriters: boolean;
   /** Newest first. */
   readonly samples: SampleView[];
   /** The members of the newest sample. */

@@ -1,5 +1,6 @@
 import { toMilliseconds } from "../../base/time.js";
-import type { InstanceHandle_t, Sample, TypeSupport } from "../../index.js";
+import type { InstanceKey } from "../../cdr/payload-codec.js";
+import type { Sample, TypeSupport } from "../../index.js";
 import type { DomainSnapshot } from "../domain-snapshot.js";
 import { ownerLabelOf } from "../labels.js";
 import { ExpiringMap } from "./expiring-map.js";
@@ -29,6 +30,10 @@ export class TopicContents {
     this.#instances = new InstanceTable(type);
   }
 
+  lists(instanceKey: InstanceKey): boolean {
+    return this.#instances.has(instanceKey);
+  }
+
   add(sample: Sample<object>): void {
     const instance = this.#instances.add(sample);
     if (!sample.data) return;
@@ -43,13 +48,14 @@ export class TopicContents {
     this.#plots = Array.from(this.#wantedPlots.entries(), ([, plot]) => plot);
   }
 
-  view({ member, instance }: Query, aliveWriters: ReadonlySet<InstanceHandle_t>): TopicData {
+  view({ member, instance }: Query, mayShowWeakerWriters: boolean): TopicData {
     this.#describeArrived();
     const plot =
       member && this.#wantedPlots.renewOrCreate(`${instance} ${member}`, () => this.#startPlot(member, instance));
     return {
-      instances: this.#instances.view(aliveWriters),
+      instances: this.#instances.view(),
       hasMoreInstances: this.#instances.isPartial,
+      mayShowWeakerWriters,
       samples: this.#samples,
       members: this.#newest ? membersOf(this.type.model, this.#newest.data) : [],
       plot: plot ? plot.view() : undefined,

@@ -15,6 +15,11 @@ import { TopicContents } from "./topic-contents.js";
 
 /** The pause before a type that was not found is looked for again. */
 const RETRY_TICKS = 8;
+/**
+ * Under SHARED ownership, only the listed instances need remembering. The others are forgotten soon, since V8 frees
+ * young objects at once, and lets old ones pile up.
+ */
+const INSTANCE_LIMITS = { shared: 1000, exclusive: 16_384 };
 
 interface Subscription {
   readonly topic: Topic;
@@ -75,8 +80,8 @@ export class TopicWatch {
   }
 
   detailsFor(query: Query): Pick<TopicDetails, "idl" | "typeProblem" | "data"> {
-    const alive = new Set(this.liveliness.flatMap(([handle, isAlive]) => (isAlive ? [handle] : [])));
-    return { ...this.#type, data: this.#contents?.view(query, alive) };
+    const mayShowWeakerWriters = this.#subscription?.observer.mayPassWeakerWriters ?? false;
+    return { ...this.#type, data: this.#contents?.view(query, mayShowWeakerWriters) };
   }
 
   tick(): void {
@@ -166,7 +171,10 @@ export class TopicWatch {
         if (sample.data) meter.samples++;
         if (!this.#hasOtherDefinition(sample.info.publication_handle, known)) contents?.add(sample);
       },
-      known?.ros && userDataWithHash(known.ros.hash),
+      {
+        userData: known?.ros && userDataWithHash(known.ros.hash),
+        limits: { ...INSTANCE_LIMITS, isNeeded: (id) => contents?.lists(id) ?? false },
+      },
     );
     this.#subscription = { topic, observer, meter, known };
   }

@@ -149,6 +149,8 @@ test("a topic is read only while it is looked at, and its plot moves", async (co
   await writer.write({ ...sampleAt(0), name: "b" });
   await writer.dispose({ name: "b" });
   await page.getByRole("row", { name: /^name: "b" disposed 1 / }).waitFor();
+  for (let index = 0; index < 600; index++) await writer.write({ ...sampleAt(0), name: `more ${index}` });
+  await shows("Instances (more than 500)", /other instances, which are not listed .* include them\.$/);
   await link("Log").click();
   await eventually(() => expect(matchesOf(writer)).toEqual([]));
 });
