@@ -8,6 +8,8 @@ export class HeapEntry<T> {
 /** A binary heap with the lowest `at` first. */
 export class Heap<T> {
   readonly #entries: HeapEntry<T>[] = [];
+  /** The `at` of each entry, in the same order. In a large heap, reading it from the entries would miss the cache. */
+  readonly #keys: number[] = [];
 
   get size(): number {
     return this.#entries.length;
@@ -26,6 +28,7 @@ export class Heap<T> {
   remove(entry: HeapEntry<T>): void {
     if (entry.index < 0) return;
     const last = this.#entries.pop();
+    this.#keys.pop();
     if (last && last !== entry) this.#sift(last, entry.index);
     entry.index = -1;
     entry.at = Infinity;
@@ -41,24 +44,32 @@ export class Heap<T> {
 
   /** Moves the entry up or down from the index `from`, until the heap is in order. */
   #sift(entry: HeapEntry<T>, from: number): void {
-    const entries = this.#entries;
     let index = from;
     for (;;) {
-      const other = this.#neighbourOutOfOrder(entry.at, index);
-      if (!other) break;
-      entries[index] = other;
-      [index, other.index] = [other.index, index];
+      const next = this.#neighbourOutOfOrder(entry.at, index);
+      if (next < 0) break;
+      this.#put(this.#entries[next] as HeapEntry<T>, this.#keyAt(next), index);
+      index = next;
     }
-    entries[index] = entry;
-    entry.index = index;
+    this.#put(entry, entry.at, index);
   }
 
-  #neighbourOutOfOrder(at: number, index: number): HeapEntry<T> | undefined {
-    const parent = index > 0 ? this.#entries[(index - 1) >> 1] : undefined;
-    if (parent && parent.at > at) return parent;
-    const left = this.#entries[2 * index + 1];
-    const right = this.#entries[2 * index + 2];
-    const child = left && right && right.at < left.at ? right : left;
-    return child && child.at < at ? child : undefined;
+  /** The index of the parent or child that must change places with a key `at` at `index`, or -1. */
+  #neighbourOutOfOrder(at: number, index: number): number {
+    const parent = (index - 1) >> 1;
+    if (index > 0 && this.#keyAt(parent) > at) return parent;
+    const left = 2 * index + 1;
+    const child = this.#keyAt(left + 1) < this.#keyAt(left) ? left + 1 : left;
+    return this.#keyAt(child) < at ? child : -1;
+  }
+
+  #keyAt(index: number): number {
+    return index < this.#keys.length ? (this.#keys[index] as number) : Infinity;
+  }
+
+  #put(entry: HeapEntry<T>, key: number, index: number): void {
+    this.#entries[index] = entry;
+    this.#keys[index] = key;
+    entry.index = index;
   }
 }
