@@ -54,12 +54,16 @@ export async function withParticipant(
     ignoreAbort(error);
     process.exitCode = EXIT_INTERRUPTED;
   } finally {
-    const { undelivered } = await participant.close();
-    if (undelivered > 0) {
-      printMessage(`${plural(undelivered, "sample")} did not reach every reliable reader, or storage.`);
-      process.exitCode ??= EXIT_FAILURE;
-    }
+    await closeParticipant(participant);
   }
+}
+
+/** Samples that are undelivered make the command fail. */
+export async function closeParticipant(participant: DomainParticipant): Promise<void> {
+  const { undelivered } = await participant.close();
+  if (undelivered === 0) return;
+  printMessage(`${plural(undelivered, "sample")} did not reach every reliable reader, or storage.`);
+  process.exitCode ??= EXIT_FAILURE;
 }
 
 /** `withParticipant` for a command that only watches: writers neither wait for its readers nor count them. */

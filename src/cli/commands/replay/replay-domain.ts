@@ -1,14 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import { plural } from "../../../base/plural.js";
 import { opaqueTypeSupport } from "../../../cdr/opaque-type-support.js";
 import { type DomainParticipant, seconds, type Topic, type TypeSupport } from "../../../index.js";
-import { EXIT_FAILURE } from "../../command-failure.js";
 import type { DomainFlags } from "../../domain-options.js";
 import { DomainSnapshot } from "../../domain-snapshot.js";
 import { joinDomain } from "../../join-domain.js";
 import { printMessage } from "../../output.js";
 import type { WriterDescription } from "../../recording/format.js";
 import { waitForDiscovery } from "../../wait-for-discovery.js";
+import { closeParticipant } from "../../with-participant.js";
 
 /** Long enough for the participants that are running to answer. */
 const DISCOVERY_SECONDS = 1;
@@ -71,12 +70,7 @@ export class ReplayDomain {
 
   /** Closes the participants that were added to the first. */
   async close(): Promise<void> {
-    for (const { participant } of this.#members.slice(1)) {
-      const { undelivered } = await participant.close();
-      if (undelivered === 0) continue;
-      printMessage(`${plural(undelivered, "sample")} did not reach every reliable reader, or storage.`);
-      process.exitCode ??= EXIT_FAILURE;
-    }
+    for (const { participant } of this.#members.slice(1)) await closeParticipant(participant);
   }
 
   async #addParticipant(): Promise<Member> {
