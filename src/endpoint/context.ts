@@ -86,6 +86,8 @@ export interface LastReplies {
   neededEntities(): readonly object[];
   /** Waits for the handlers to return, and for their replies to be acknowledged. It never rejects. */
   send(): Promise<void>;
+  /** The process is exiting. Tells the requesters that no reply will come. */
+  abandon(): void;
 }
 
 /** The DataWriter or DataReader that an endpoint works for. */

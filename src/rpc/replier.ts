@@ -125,6 +125,9 @@ export class ServiceReplier<Request, Reply> implements Drainable {
       this.#setDeadline(this.channel.services.clock.now() + Math.max(this.#remainingMs, CALLER_WAIT_MS));
       await this.#closing;
     },
+    abandon: () => {
+      if (this.#hasLastReplies) this.#failOpen();
+    },
   };
 
   get #remainingMs(): number {

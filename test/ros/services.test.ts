@@ -171,3 +171,18 @@ test("a close ends though the rule of an action server awaits it", async () => {
   expect(await closed).toEqual({ undelivered: 0 });
   expect(await outcome).toMatchObject({ status: "rejected" });
 });
+
+test.each([0, 0.5])(
+  "a node with an action server keeps to a max_wait of %d s though its client is dead",
+  async (wait) => {
+    const { nodes, network } = await startNodes(["robot", "console"]);
+    const FIBONACCI = "example_interfaces/action/Fibonacci";
+    await nodes[0].createActionServer(FIBONACCI, "count", () => ({}));
+    await (await nodes[1].createActionClient(FIBONACCI, "count")).call();
+    network.crash(nodes[1].participant);
+    let isClosed = false;
+    void nodes[0].close({ max_wait: seconds(wait) }).then(() => (isClosed = true));
+    await network.run_for(seconds(wait + 0.1));
+    expect(isClosed).toBe(true);
+  },
+);

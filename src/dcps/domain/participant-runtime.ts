@@ -119,6 +119,7 @@ export class ParticipantRuntime implements ParticipantContext {
 
   /** A pending change of QoS is applied only after the samples that were written before it have been sent. */
   #sendBeforeExit(): void {
+    for (const { lastReplies } of this.drainables) lastReplies?.abandon();
     this.rtps.sendBeforeExit();
     while (this.pendingQosChanges.size > 0) {
       for (const writer of [...this.pendingQosChanges]) writer.applyNext();

@@ -91,7 +91,7 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
   readonly #servers;
   readonly #layer: Drainable = {
     noteCaller: () => this.#handlers.noteCaller(),
-    drain: (maxWaitMs = DEFAULT_CLOSE_WAIT_MS) => {
+    drain: (maxWaitMs) => {
       // The close starts after this call, since a listener of a goal's signal may call it again.
       this.#closing ??= Promise.resolve().then(() => this.#close(maxWaitMs));
       return this.#closing.then(() => 0);
@@ -157,14 +157,19 @@ export class ActionServer<Goal = unknown, Result = unknown, Feedback = unknown> 
     await this.close();
   }
 
-  async #close(maxWaitMs: number): Promise<void> {
+  /** All its waits share `maxWaitMs`. Without that, each has its own default. */
+  async #close(maxWaitMs: number | undefined): Promise<void> {
+    const { clock } = this.#services;
+    const deadline = clock.now() + (maxWaitMs ?? Infinity);
+    const remainingMs = () => Math.max(deadline - clock.now(), 0);
     const reason = new DdsError(RETCODE_ALREADY_DELETED, `The server of the action ${this.name} is closing.`);
     for (const goal of this.#goals.byId.values()) if (goal.isActive) goal.controller.abort(reason);
-    await this.#handlers.finish(maxWaitMs);
+    await this.#handlers.finish(maxWaitMs ?? DEFAULT_CLOSE_WAIT_MS);
     for (const goal of this.#goals.byId.values()) this.#end(goal, GoalStatus.ABORTED);
     await Promise.all(Array.from(this.#goals.byId.values(), ({ outcome }) => outcome));
-    await this.#untilResultsAreAskedFor(Math.min(maxWaitMs, RESULT_REQUEST_WAIT_MS));
-    await Promise.all(this.#servers.map((server) => server.close()));
+    await this.#untilResultsAreAskedFor(Math.min(remainingMs(), RESULT_REQUEST_WAIT_MS));
+    const max_wait = maxWaitMs === undefined ? undefined : milliseconds(remainingMs());
+    await Promise.all(this.#servers.map((server) => server.close({ max_wait })));
     this.#goals.close();
     this.#endpoints.delete(this.#feedback);
     this.#endpoints.delete(this.#status);

@@ -1,10 +1,21 @@
 // A requester or a replier in a process of its own. It prints "ready", and its findings as JSON when its work is done.
 import { once } from "node:events";
-import { DomainParticipantFactory, seconds } from "dcps";
+import { setImmediate } from "node:timers/promises";
+import { DomainParticipantFactory, DURATION_INFINITE, seconds } from "dcps";
 import { createReplier, createRequester } from "dcps/rpc";
 import { ASK, question } from "../../rpc/support.js";
 
-const { role, name, domain, transport = "zmq", from, count, instances = [], hangs } = JSON.parse(process.argv[2]);
+const {
+  role,
+  name,
+  domain,
+  transport = "zmq",
+  from,
+  count,
+  instances = [],
+  hangs,
+  exits,
+} = JSON.parse(process.argv[2]);
 const participant = await DomainParticipantFactory.get_instance().create_participant(domain, {
   network: { transport, lease_duration: seconds(hangs ? 2 : 30) },
 });
@@ -21,6 +32,18 @@ async function reply() {
   await once(process.stdin.resume(), "end");
   await participant.close();
   return handled;
+}
+
+/** Its handler is a plain function, and closes only after an `await`. */
+async function shutDown() {
+  async function close({ n }) {
+    await setImmediate();
+    await participant.close({ max_wait: DURATION_INFINITE });
+    if (exits) process.exit(0);
+    return { n, by: name, bytes: [] };
+  }
+  await createReplier(participant, ASK, (request) => close(request));
+  return "serving";
 }
 
 async function request() {
@@ -45,4 +68,4 @@ async function request() {
   return outcomes;
 }
 
-console.log(JSON.stringify(await { request, reply }[role]()));
+console.log(JSON.stringify(await { request, reply, shutDown }[role]()));

@@ -55,3 +55,12 @@ test("a replier that is killed fails its request", async () => {
   replier.child.kill("SIGKILL");
   expect(await requester.result()).toEqual([expect.stringMatching(/^ERROR: The replier .* lease has ended/)]);
 });
+
+test.each([
+  ["has its reply sent", false, /^0 a$/],
+  ["and exits fails its request, with no wait for the lease", true, /closed before its handler had finished/],
+])("a handler that awaits the close of its participant %s", async (_, exits, outcome) => {
+  const replier = start("shutDown", { name: "a", exits });
+  expect(await start("request", { from: 0, count: 1 }).result()).toEqual([expect.stringMatching(outcome)]);
+  await replier.result();
+});
