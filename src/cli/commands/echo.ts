@@ -34,7 +34,7 @@ const SIGNAL_ORDER_MS = 100;
 export function configure(command: Command): void {
   addTypeOptions(addDomainOptions(command))
     .argument("<topic>", "the topic's name, in DDS or in ROS 2")
-    .option("-n, --count <n>", "end after this many samples", wholeNumber(1))
+    .option("-n, --count <n>", "end after this many lines", wholeNumber(1))
     .option("--filter <sql>", "print only the samples that this WHERE clause selects")
     .option("--info", "add timestamps and writers, and print disposals and other changes of state")
     .option("--json", "print JSON Lines, as is the default")
