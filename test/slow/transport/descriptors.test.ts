@@ -9,6 +9,8 @@ const WITH_FEW_DESCRIPTORS = ["-c", 'ulimit -n 200 && exec "$@"', "sh"];
 const REFUSAL =
   "OUT_OF_RESOURCES: The process has too few free file descriptors (EMFILE) to open a participant's sockets. " +
   'Close some files or sockets, or raise the limit with "ulimit -n". Left open: 0';
+/** A secure participant says this of a peer that it has seen for some seconds, as it may while it has no descriptors. */
+const NO_CONNECTION = /^.* is seen, but no connection to .*\n(\(Use `node --trace-warnings.*\n)?/gm;
 
 async function receivesMore({ samples }) {
   const before = samples.length;
@@ -39,7 +41,8 @@ describe.concurrent.each(PLACES.map((place, index) => [...place, FIRST_DOMAIN + 
         },
         async expectCleanEnd() {
           program.child.stdin.end();
-          expect(await program.ended).toMatchObject({ code: 0, errors: "" });
+          const { code, errors } = await program.ended;
+          expect({ code, errors: errors.replace(NO_CONNECTION, "") }).toEqual({ code: 0, errors: "" });
         },
       };
     }

@@ -58,19 +58,24 @@ describe.each(KINDS)("on %s", (kind) => {
 
   describe.each([
     ["altered", (bytes) => bytes.map((byte, at) => (at === bytes.length - 1 ? byte ^ 1 : byte)), []],
-    ["replayed", (bytes) => Buffer.concat([bytes, bytes]), ["first"]],
+    ["replayed", (_, earlier) => earlier, ["first"]],
   ])("an encrypted message that was %s", (_, edit, accepted) => {
     // libzmq ends the connection by itself only if the error comes within about a millisecond of its previous event.
     test.each([0, 50])("%i ms after the handshake is refused, and the connection is made again", async (pause) => {
       const [receiver, sender] = [await start(kind, A), await start("zmtp", B)];
       const relay = await relayTo(sender.port);
       const [, toReceiver] = await link(receiver, sender, relay.port);
+      let earlier;
+      relay.editBack = (bytes) => (earlier = bytes);
+      // A connection that ends may lose its last messages, so the good one arrives before the bad one is sent.
+      for (const text of accepted) toReceiver.send([Buffer.from(text)]);
+      await until(() => expect(receiver.texts()).toEqual(accepted));
       await sleep(pause);
       relay.editBack = (bytes) => {
         relay.editBack = (later) => later;
-        return edit(bytes);
+        return edit(bytes, earlier);
       };
-      toReceiver.send([Buffer.from("first")]);
+      toReceiver.send([Buffer.from("last")]);
       await until(() => expect(sender.ready).toHaveLength(1));
       expect(receiver.texts()).toEqual(accepted);
     });
