@@ -1,9 +1,13 @@
 import { describe, expect, test } from "vitest";
-import { expectToFailAlone, PLACES, runWith } from "../../conformance/planted-exceptions.js";
+import { expectToFailAlone, PLACES, runWith } from "./planted-exceptions.js";
 
-describe.each(["zmq", "udp"])("on the real network over %s", (transport) => {
+describe.each([
+  ["simulated", "zmq"],
+  ["real", "zmq"],
+  ["real", "udp"],
+])("on the %s network over %s", (network, transport) => {
   test.each(Object.keys(PLACES))("an exception in %s fails its case alone, and the reports are written", (place) =>
-    expectToFailAlone(PLACES[place], "real", transport),
+    expectToFailAlone(PLACES[place], network, transport),
   );
 });
 
@@ -13,4 +17,9 @@ test("an exception that comes only once, and from no participant, still fails it
   const faulty = JSON.parse(stdout).cases.find(({ title }) => title === "the faulty case");
   expect(faulty.failure).toContain("RangeError: planted");
   expect(status).toBe(1);
+});
+
+test("the table is printed after an exception in the receive path", () => {
+  const { stdout } = runWith(PLACES["the receive path"], []);
+  expect(stdout).toMatch(/^Total .* 1\n\nFAILED READ-1: the faulty case .*\n {2}RangeError: planted$/m);
 });

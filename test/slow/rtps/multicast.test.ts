@@ -8,8 +8,8 @@ import {
 } from "dcps";
 import { SimulatedNetwork } from "dcps/testing";
 import { describe, expect, test } from "vitest";
-import { join, LOSSLESS, range, takeData } from "../support/simulation.js";
-import { BlobTypeSupport } from "../support/types.js";
+import { join, LOSSLESS, range, takeData } from "../../support/simulation.js";
+import { BlobTypeSupport } from "../../support/types.js";
 
 const BEST_EFFORT = { reliability: { kind: BEST_EFFORT_RELIABILITY_QOS }, history: { kind: KEEP_ALL_HISTORY_QOS } };
 const KINDS = [

@@ -3,9 +3,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseXml } from "@rgrove/parse-xml";
 import { expect, onTestFinished } from "vitest";
-import { conformance } from "./run-cli.js";
+import { conformance } from "../../conformance/run-cli.js";
 
-const file = new URL("../../dist/conformance/cases/reading.js", import.meta.url);
+const file = new URL("../../../dist/conformance/cases/reading.js", import.meta.url);
 const THROW = '{ throw new RangeError("planted"); }';
 
 /** Each is the body of a case, in which `writer` has matched `reader`. */
