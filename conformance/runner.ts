@@ -3,7 +3,7 @@ import { realBackend } from "./backends/real-backend.js";
 import { simulatedBackend } from "./backends/simulated-backend.js";
 import type { Basis, Case } from "./harness/case.js";
 import { CaseContext, type Transport } from "./harness/case-context.js";
-import { Violation } from "./harness/expect.js";
+import { Overrun, Violation } from "./harness/expect.js";
 
 export interface Settings {
   readonly network: "simulated" | "real";
@@ -40,6 +40,8 @@ export async function runCases(
   /** The exceptions that were thrown while several cases ran, each with those cases. */
   const strays: { error: unknown; suspects: Case[] }[] = [];
   const isSuspect = (entry: Case) => strays.some(({ suspects }) => suspects.includes(entry));
+  /** The cases that took too long while they shared the event loop. */
+  const delayed = new Set<Case>();
   const onUncaught = (error: unknown) => {
     if (running.size > 1) strays.push({ error, suspects: [...running].map(({ entry }) => entry) });
     else for (const run of running) run.abort(error);
@@ -48,7 +50,7 @@ export async function runCases(
     const run = new CaseRun(entry, { ...settings, domain: settings.domain + 2 * slot });
     running.add(run);
     const result = await run.result().finally(() => running.delete(run));
-    return { result, threw: run.isAborted };
+    return { result, threw: run.isAborted, overran: run.hasOverrun };
   };
   const finish = (entry: Case, result: Result) => {
     results[cases.indexOf(entry)] = result;
@@ -57,15 +59,16 @@ export async function runCases(
   const queue = cases.values();
   const runQueued = async (_: unknown, slot: number) => {
     for (const entry of queue) {
-      const { result } = await runCase(entry, slot);
-      if (!result.passed || !isSuspect(entry)) finish(entry, result);
+      const { result, overran } = await runCase(entry, slot);
+      if (overran && settings.network === "real") delayed.add(entry);
+      else if (!result.passed || !isSuspect(entry)) finish(entry, result);
     }
   };
 
-  /** Each suspect runs again, alone. If none of them throws then, the exception fails them all. */
-  const traceStrays = async () => {
+  /** Each suspect and each delayed case runs again, alone. If no suspect throws then, the exception fails them all. */
+  const runAlone = async () => {
     const again = new Map<Case, { result: Result; threw: boolean }>();
-    for (const entry of cases.filter(isSuspect)) again.set(entry, await runCase(entry, 0));
+    for (const entry of cases) if (isSuspect(entry) || delayed.has(entry)) again.set(entry, await runCase(entry, 0));
     const untraced = strays.filter(({ suspects }) => !suspects.some((entry) => again.get(entry)?.threw));
     for (const [entry, { result }] of again) {
       if (results[cases.indexOf(entry)]) continue;
@@ -78,7 +81,7 @@ export async function runCases(
   process.on("uncaughtException", onUncaught).on("unhandledRejection", onUncaught);
   try {
     await Promise.all(Array.from({ length: settings.network === "real" ? CONCURRENT_REAL_CASES : 1 }, runQueued));
-    await traceStrays();
+    await runAlone();
   } finally {
     process.off("uncaughtException", onUncaught).off("unhandledRejection", onUncaught);
   }
@@ -98,6 +101,12 @@ class CaseRun {
     const backend =
       network === "real" ? realBackend(entry.backend, (error) => this.abort(error)) : simulatedBackend(entry.backend);
     this.#context = new CaseContext(backend, domain, transport);
+  }
+
+  /** Whether all that went wrong is that something took too long. */
+  get hasOverrun(): boolean {
+    const { errors } = this.#context;
+    return errors.length === 1 && errors[0] instanceof Overrun;
   }
 
   /** Fails the case at once. After an exception, what the case is waiting for may never come. */

@@ -43,10 +43,15 @@ export function found<T>(value: T | undefined, what = "a result"): T {
   return value;
 }
 
+/** Something took too long. On the real network, the cases that run beside this one may be the cause. */
+export class Overrun extends Violation {}
+
 /** Allows a millisecond below `least`, for the rounding of timestamps. */
 export function between(elapsed: number, least: number, most = Infinity): void {
   const range = most === Infinity ? `at least ${least}` : `${least} to ${most}`;
-  ensure(elapsed >= least - 1 && elapsed <= most, `${range} ms to pass, not ${Math.round(elapsed)}`);
+  const expected = `${range} ms to pass, not ${Math.round(elapsed)}`;
+  if (elapsed > most) throw new Overrun(`Expected ${expected}.`);
+  ensure(elapsed >= least - 1, expected);
 }
 
 /** Expects the operation to throw this code synchronously. */
