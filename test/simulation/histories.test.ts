@@ -3,7 +3,7 @@ import { testHistories } from "../support/histories.js";
 import { playHistory } from "./history.js";
 
 testHistories(playHistory, {
-  quickCount: 50,
+  quickCount: 200,
   variety: {
     "two readers get samples": [0.5, ({ readers }) => readers.filter(({ taken }) => taken.size > 0).length > 1],
     "a reliable reader loses some": [0.02, ({ readers }) => readers.some(({ reliable, lost }) => reliable && lost > 0)],

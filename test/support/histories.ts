@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { range } from "./simulation.js";
 
-const SEEDS_PER_TEST = 25;
+const SEEDS_PER_TEST = 50;
 const SIMULATION_COUNT = 10_000;
 const { DCPS_SEED, DCPS_HISTORIES, npm_lifecycle_event: script } = process.env;
 
