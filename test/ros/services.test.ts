@@ -163,7 +163,7 @@ test("a close ends though the rule of an action server awaits it", async () => {
   const [robot, FIBONACCI] = [nodes[0], "example_interfaces/action/Fibonacci"];
   let proceed;
   const accept = () => new Promise((resolve) => (proceed = resolve)).then(() => robot.close());
-  await robot.createActionServer(FIBONACCI, "count", () => ({}), { accept: async () => accept() });
+  await robot.createActionServer(FIBONACCI, "count", () => ({}), { accept });
   const outcome = (await nodes[1].createActionClient(FIBONACCI, "count")).call().catch((error) => error);
   await network.run_until(() => proceed !== undefined);
   const closed = robot.close();

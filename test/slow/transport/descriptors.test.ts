@@ -39,10 +39,10 @@ describe.concurrent.each(PLACES.map((place, index) => [...place, FIRST_DOMAIN + 
           program.child.stdin.write(`${command}\n`);
           return program.printed(command);
         },
-        async expectCleanEnd() {
+        async expectCleanEnd(allowedWarning = "") {
           program.child.stdin.end();
           const { code, errors } = await program.ended;
-          expect({ code, errors: errors.replace(NO_CONNECTION, "") }).toEqual({ code: 0, errors: "" });
+          expect({ code, errors: errors.replace(allowedWarning, "") }).toEqual({ code: 0, errors: "" });
         },
       };
     }
@@ -81,7 +81,7 @@ describe.concurrent.each(PLACES.map((place, index) => [...place, FIRST_DOMAIN + 
       await starved.order("give back");
       await Promise.all(peers.map(receivesMore));
       for (const { samples } of peers) expect(samples.filter(({ seq }, at) => seq !== samples[0].seq + at)).toEqual([]);
-      await starved.expectCleanEnd();
+      await starved.expectCleanEnd(NO_CONNECTION);
     });
   },
 );
